@@ -1,0 +1,110 @@
+"""Test beds: two network namespaces joined by a veth pair, with a core for each."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from dataclasses import dataclass
+
+DEVICE = "wire0"
+COMMAND_TIMEOUT = 20
+LINK_TIMEOUT = 10
+# Minimal PATHs lack the sbin directories, where Debian keeps nft and ethtool.
+TOOL_ENVIRONMENT = {**os.environ, "PATH": os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"}
+
+
+class BedUnavailable(Exception):
+    """This machine or user cannot make the bed."""
+
+
+@dataclass(frozen=True)
+class Link:
+    mtu: int
+    drops_per_thousand: int = 0
+
+
+CLEAN = Link(mtu=9000)
+LOSSY = Link(mtu=9000, drops_per_thousand=10)
+MTU_1500 = Link(mtu=1500)
+
+
+@dataclass(frozen=True)
+class Host:
+    namespace: str
+    address: str
+    core: int
+
+    def command(self, *argv):
+        """The command line that runs `argv` on this host. Each wrapper execs, so the pid is the program's."""
+        return ["ip", "netns", "exec", self.namespace, "taskset", "-c", str(self.core), *map(str, argv)]
+
+    def run(self, *argv):
+        return _run(*self.command(*argv))
+
+
+@dataclass(frozen=True)
+class Bed:
+    server: Host
+    client: Host
+
+
+@contextlib.contextmanager
+def open_bed(link):
+    """Yields a `Bed` whose link is up, and removes it afterwards."""
+    prefix = f"uet-{uuid.uuid4().hex[:12]}"
+    cores = sorted(os.sched_getaffinity(0))
+    # 198.18.0.0/15 is reserved for benchmarks, and the namespaces have no route out.
+    server = Host(f"{prefix}-server", "198.18.0.1", cores[0])
+    client = Host(f"{prefix}-client", "198.18.0.2", cores[1 % len(cores)])
+    with contextlib.ExitStack() as cleanup:
+        for host in (server, client):
+            _run("ip", "netns", "add", host.namespace)
+            cleanup.callback(_run, "ip", "netns", "delete", host.namespace)
+        _run("ip", "-n", server.namespace, "link", "add", DEVICE, "type", "veth",
+             "peer", "name", DEVICE, "netns", client.namespace)
+        for host in (server, client):
+            _configure(host, link)
+        for host in (server, client):
+            _await_link(host)
+        yield Bed(server, client)
+
+
+def unwind_on_signals():
+    """Turns termination signals into an exception, so that processes are stopped and beds removed."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+
+
+def _configure(host, link):
+    host.run("ip", "address", "add", f"{host.address}/24", "dev", DEVICE)
+    host.run("ip", "link", "set", "lo", "up")
+    host.run("ip", "link", "set", DEVICE, "mtu", link.mtu, "up")
+    if link.drops_per_thousand:
+        # With offloads on, veth carries a whole 64 KiB batch as one packet, and one drop would take all of it.
+        host.run("ethtool", "-K", DEVICE, "tso", "off", "gso", "off", "tx-udp-segmentation", "off")
+        host.run("nft", "add table inet loss; "
+                 "add chain inet loss input { type filter hook input priority 0; }; "
+                 f"add rule inet loss input iifname {DEVICE} numgen random mod 1000 < {link.drops_per_thousand} drop")
+
+
+def _await_link(host):
+    # The kernel reports the carrier up to a second late, and UCX skips a device that is not yet running.
+    deadline = time.monotonic() + LINK_TIMEOUT
+    while json.loads(host.run("ip", "-json", "link", "show", DEVICE))[0]["operstate"] != "UP":
+        if time.monotonic() > deadline:
+            raise BedUnavailable(f"the link in {host.namespace} did not come up")
+        time.sleep(0.05)
+
+
+def _run(*argv):
+    try:
+        done = subprocess.run(argv, env=TOOL_ENVIRONMENT, capture_output=True, text=True, timeout=COMMAND_TIMEOUT)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise BedUnavailable(str(error)) from error
+    if done.returncode != 0:
+        raise BedUnavailable(f"`{' '.join(argv)}` failed: {done.stderr.strip()}")
+    return done.stdout

@@ -1,0 +1,35 @@
+"""Our side: `uet perf`."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from installation import PROGRAMS
+from measurement import Sample
+from process import RunFailed, fresh_port, run_pair
+from runners.parsing import parsing
+
+
+@dataclass(frozen=True)
+class UetPerf:
+    test: str
+    verify: bool = False
+    backend: str = "auto"
+    program: Path = PROGRAMS / "uet"
+    name = "uet"
+
+    def run(self, bed, size, seconds):
+        port = fresh_port()
+        address = f"{bed.server.address}:{port}"
+        perf = [self.program, "perf", "--backend", self.backend]
+        client = [*perf, address, "--test", self.test, "--size", size, "--seconds", f"{seconds:g}", "--json"]
+        if self.verify:
+            client.append("--verify")
+        output = run_pair(bed, port, [*perf, "--listen", address], client, seconds, strict_server=True)
+        with parsing(output):
+            result = json.loads(output)
+            if result["errors"] != 0:
+                raise RunFailed(f"{result['errors']} errors")
+            if result["ops_per_s"] <= 0:
+                raise RunFailed("no operation completed")
+            return Sample(*(result[key] for key in ("ops_per_s", "bytes_per_s", "p50_us", "p99_us", "backend")))
