@@ -1,0 +1,5 @@
+foreach(example echo_server echo_client)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE uet::uet)
+  add_dependencies(programs ${example})
+endforeach()

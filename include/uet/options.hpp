@@ -1,0 +1,101 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <uet/peer.hpp>
+
+namespace uet {
+
+/// How long an operation may take. Empty means no deadline; zero means already expired.
+using time_limit = std::optional<std::chrono::nanoseconds>;
+
+inline constexpr std::size_t max_message_size = 0xffff'ffff;
+inline constexpr std::size_t max_stream_name = 128;
+/// As `recv_options::ignore`, matches every tag.
+inline constexpr std::uint64_t any_tag = ~std::uint64_t{0};
+
+enum class backend : std::uint8_t { automatic, uring, socket };
+
+std::string_view to_string(backend kind) noexcept;
+
+enum class polling : std::uint8_t {
+  adaptive,  ///< Poll briefly while traffic is dense and polling pays; otherwise sleep.
+  never,
+  always,
+};
+
+struct endpoint_options {
+  uet::backend backend = backend::automatic;
+  uet::polling polling = polling::adaptive;
+
+  /// A peer that stays silent this long, while we wait for it, is given up. Empty means never.
+  time_limit peer_timeout = std::chrono::seconds{10};
+  /// Delivery state for a peer is released after this long without a send, and rebuilt unseen.
+  std::chrono::nanoseconds idle_timeout = std::chrono::seconds{2};
+
+  /// Memory for messages that no `recv` has asked for yet, for each peer and for all together. Received messages that
+  /// were passed on to `send` get as much again.
+  std::size_t peer_budget = std::size_t{32} << 20;
+  std::size_t total_budget = std::size_t{256} << 20;
+  /// Memory in owned messages waiting to go to one peer.
+  std::size_t send_queue_limit = std::size_t{256} << 20;
+  std::size_t max_operations = std::size_t{1} << 22;
+  std::size_t max_peers = 65536;
+
+  /// Larger messages send a head, and the receiver reads the rest.
+  std::size_t eager_limit = std::size_t{1} << 20;
+  /// The most data bytes in a packet: 1024, 2048, 4096 or 8192. Each route's MTU may lower it.
+  std::uint32_t max_payload = 8192;
+  /// Asked of the kernel for each direction; `endpoint::link` tells what it granted.
+  std::size_t socket_buffer = std::size_t{4} << 20;
+  std::uint8_t dscp = 0;
+  /// Ends each packet with a CRC-32C. Both sides must agree, and it does not survive NAT.
+  bool crc = false;
+
+  /// The UET address of this endpoint and of those it sends to.
+  std::uint32_t job = 0;
+  std::uint16_t pid_on_fep = 0;
+  std::uint16_t resource_index = 0;
+};
+
+struct send_options {
+  std::uint64_t tag = 0;
+  std::optional<std::uint64_t> immediate{};  ///< Travels in the header, beside the bytes.
+  time_limit timeout{};
+};
+
+struct recv_options {
+  std::uint64_t tag = 0;
+  std::uint64_t ignore = 0;  ///< Tag bits left out of the comparison.
+  peer from{};               ///< Anyone, unless set.
+  time_limit timeout{};
+};
+
+struct connect_options {
+  time_limit timeout{};
+  std::string_view stream{};  ///< A name for the server to see in `peer_details`.
+};
+
+/// For operations whose only option is how long they may take.
+struct wait_options {
+  time_limit timeout{};
+};
+
+namespace detail {
+
+template <class... Options>
+struct option_list {
+  static_assert((std::is_trivially_copyable_v<Options> && ...),
+                "g++ 12 destroys a non-trivial member of a braced temporary twice inside co_await");
+  template <class T>
+  static constexpr bool contains = (std::is_same_v<std::remove_cvref_t<T>, Options> || ...);
+};
+
+using operation_options = option_list<send_options, recv_options, connect_options, wait_options>;
+
+}  // namespace detail
+}  // namespace uet

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace uet {
+
+struct endpoint_stats {
+  std::uint64_t messages_sent = 0;      ///< Acknowledged whole by a peer.
+  std::uint64_t messages_received = 0;  ///< Arrived whole.
+  std::uint64_t rendezvous_sent = 0;    ///< Heads offered for a peer to read.
+  std::uint64_t packets_sent = 0;
+  std::uint64_t packets_received = 0;
+  std::uint64_t batches_sent = 0;      ///< Fewer than `packets_sent` when GSO is at work.
+  std::uint64_t batches_received = 0;  ///< Fewer than `packets_received` when GRO is at work.
+
+  std::uint64_t retransmissions = 0;
+  std::uint64_t spurious_retransmissions = 0;  ///< The first copy was only late.
+  std::uint64_t timeouts = 0;                  ///< Retransmissions that a timer asked for.
+  std::uint64_t duplicates = 0;
+  std::uint64_t ecn_marks = 0;
+  std::uint64_t nacks_sent = 0;
+  std::uint64_t nacks_received = 0;
+  std::uint64_t refusals_sent = 0;  ///< Messages pushed back for want of budget; their senders offer them again.
+  std::uint64_t refusals_received = 0;
+  std::uint64_t mtu_reductions = 0;
+  std::uint64_t hellos_sent = 0;  ///< Pings included.
+  std::uint64_t peer_restarts = 0;
+  std::uint64_t peer_timeouts = 0;
+
+  std::uint64_t dropped_malformed = 0;
+  std::uint64_t dropped_crc = 0;
+  std::uint64_t dropped_stray = 0;      ///< Well formed, but for state that does not exist.
+  std::uint64_t dropped_datagrams = 0;  ///< Unreliable datagrams with nowhere to go.
+  std::uint64_t dropped_truncated = 0;  ///< Cut short by the kernel.
+  std::uint64_t dropped_by_kernel = 0;  ///< The socket's receive buffer was full.
+  std::uint64_t dropped_events = 0;     ///< Peer events that nobody read in time.
+  std::uint64_t send_errors = 0;
+  std::uint64_t gso_fallbacks = 0;
+  std::uint64_t turns = 0;  ///< Of the scheduler. It stands still while the endpoint is idle.
+
+  // What is held now.
+  std::size_t peers = 0;
+  std::size_t contexts = 0;  ///< Packet delivery contexts.
+  std::size_t operations = 0;
+  std::size_t unexpected_bytes = 0;
+  std::size_t relayed_bytes = 0;  ///< Received messages that were passed on to `send`.
+  std::size_t queued_bytes = 0;   ///< Other owned messages not yet acknowledged.
+};
+
+struct peer_stats {
+  std::chrono::nanoseconds round_trip{};  ///< Smoothed; 0 before the first sample.
+  std::size_t window = 0;
+  std::size_t in_flight = 0;
+  std::uint32_t payload_mtu = 0;
+  std::uint64_t retransmissions = 0;
+  std::size_t unexpected_bytes = 0;
+  std::size_t relayed_bytes = 0;
+  std::size_t queued_bytes = 0;
+};
+
+/// How an endpoint reaches the network.
+struct link_info {
+  std::string backend;  ///< "uring" or "socket".
+  std::string note;     ///< Why automatic mode passed over a back end, if it did.
+  bool gso = false;
+  bool gro = false;
+  std::size_t receive_buffer = 0;  ///< As granted by the kernel, its bookkeeping included.
+};
+
+}  // namespace uet

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <system_error>
+#include <uet/address.hpp>
+
+// What the core and a link exchange. Nothing here knows the protocol or the kernel.
+namespace uet {
+
+/// The two ends of a packet. `local` is a wildcard while the kernel is left to choose.
+struct path {
+  address remote;
+  ip_address local;
+
+  friend bool operator==(const path&, const path&) = default;
+};
+
+/// A run of bytes to send. It has the layout of an iovec, so that a list of them goes to the kernel as it is.
+struct slice {
+  const std::byte* data;
+  std::size_t size;
+};
+
+/// Packets for one path, each `segment_size` bytes but perhaps the last, which may be shorter.
+struct outgoing_batch {
+  static constexpr std::size_t max_packets = 64;
+  static constexpr std::size_t max_bytes = 65487;
+
+  uet::path path;
+  std::span<const slice> slices;
+  std::size_t segment_size = 0;
+  std::size_t packets = 0;
+  std::size_t bytes = 0;
+  std::error_code error;  ///< Set by a link that could not send it.
+};
+
+/// Packets that arrived together, cut the same way.
+struct incoming_batch {
+  uet::path path;
+  std::span<const std::byte> bytes;
+  std::size_t segment_size = 0;
+  bool congestion_mark = false;
+};
+
+struct route {
+  ip_address source;
+  std::size_t max_datagram = 0;  ///< UDP payload bytes; 0 when there is no route.
+};
+
+/// The core's way out to the network.
+class packet_sink {
+ public:
+  /// Never blocks, and is done with the bytes when it returns.
+  virtual void send(std::span<outgoing_batch> batches) = 0;
+  virtual route find_route(const address& to) = 0;
+
+ protected:
+  ~packet_sink() = default;
+};
+
+}  // namespace uet

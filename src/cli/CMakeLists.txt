@@ -1,0 +1,9 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(uet_command ${command_sources})
+set_target_properties(uet_command PROPERTIES OUTPUT_NAME uet)
+target_link_libraries(uet_command PRIVATE uet::uet fmt::fmt CLI11::CLI11)
+target_precompile_headers(uet_command PRIVATE <uet/uet.hpp> <fmt/format.h>)
+
+add_custom_target(programs DEPENDS uet_command)

@@ -1,0 +1,57 @@
+// The end of an endpoint's life.
+#include "engine/engine.hpp"
+
+namespace uet::core {
+namespace {
+
+/// How long to go on answering peers that have not closed their PDCs, in case our last ACKs were lost.
+constexpr duration linger = 250ms;
+
+}  // namespace
+
+void engine::close(detail::completion<>& caller, time_limit timeout) {
+  if (closed()) return env_.ready.push(caller, {});
+  // Whatever ends the wait, the endpoint ends with it.
+  task::waiter<>::add(close_waiters_, env_, caller, timeout, [this] { cut_closing_short(); });
+  if (std::exchange(phase_, phase::closing) == phase::open) closing_.start(close_in_order());
+}
+
+task::routine engine::close_in_order() {
+  semantics_.stop_receiving(failure(errc::closed));
+  peers_.stop_watching(failure(errc::closed));
+  co_await progress_.next_turn();
+  co_await progress_.until([this] { return !semantics_.sending(); });
+  delivery_.close_all();
+  co_await progress_.until([this] { return delivery_.context_count() == 0; }, env_.now() + linger);
+  say_goodbye();  // Nobody answers it, so it is said twice.
+  co_await progress_.sleep(200us);
+  finish_closing(failure(errc::closed));
+}
+
+void engine::say_goodbye() {
+  for (probe::record& each : peers_.all()) each.say_goodbye();
+}
+
+void engine::finish_closing(std::error_code reason) {
+  if (std::exchange(phase_, phase::closed) == phase::closed) return;
+  semantics_.stop_receiving(reason);
+  semantics_.datagrams().fail_unsent(reason);
+  peers_.shut_down(reason);  // Each PDC pays its ACKs as it ends.
+  say_goodbye();
+  delivery_.transmit(0);
+  out_.flush();
+  task::waiter<>::finish_all(close_waiters_, reason == errc::closed ? std::error_code{} : reason);
+}
+
+void engine::cut_closing_short() {
+  closing_.stop();
+  finish_closing(env_.aborted);
+}
+
+void engine::abort() {
+  cut_closing_short();
+  semantics_.messages().discard_held();
+  semantics_.datagrams().box().discard_held();
+}
+
+}  // namespace uet::core

@@ -1,0 +1,142 @@
+// The scheduler's turn, and the way in for packets.
+#include "engine/engine.hpp"
+
+#include "wire/crc.hpp"
+
+namespace uet::core {
+namespace {
+
+// One turn's work is bounded, so that the application's other handlers run and ACKs are read in time.
+constexpr std::size_t timers_per_turn = 1024;
+constexpr std::size_t bytes_per_turn = std::size_t{192} << 10;
+
+}  // namespace
+
+engine::engine(const endpoint_options& options, packet_sink& network, const link_facts& link,
+               task::random_source random, std::error_code aborted)
+    : env_(options, std::move(random), aborted),
+      local_(link.local),
+      out_(network, link.local.port, options.crc, env_.stats,
+           [this](const outgoing_batch& refused) {
+             if (probe::record* const peer = peers_.find(refused.path.remote)) peer->on_send_error(refused);
+           }),
+      progress_(env_.timers),
+      delivery_(env_, network, out_, *this, link.receive_buffer),
+      semantics_(env_, delivery_, progress_),
+      peers_(semantics_) {}
+
+engine::~engine() {
+  abort();
+  while (detail::pending* const handler = pop_ready()) handler->discard();
+}
+
+std::size_t engine::receive(const incoming_batch& batch) {
+  std::size_t packets = 0;
+  std::span<const std::byte> rest = batch.bytes;
+  do {  // NOLINT(*-avoid-do-while): an empty datagram is a packet too, and is counted
+    const std::size_t size = std::min(rest.size(), batch.segment_size);
+    if (!closed()) on_packet(rest.first(size), batch);
+    rest = rest.subspan(size);
+    ++packets;
+  } while (!rest.empty());
+  ++env_.stats.batches_received;
+  env_.stats.packets_received += packets;
+  if (batch.congestion_mark) env_.stats.ecn_marks += packets;
+  return packets;
+}
+
+void engine::on_packet(std::span<const std::byte> bytes, const incoming_batch& batch) {
+  const path& from = batch.path;
+  if (env_.options.crc) {
+    if (!wire::crc_trailer::verify(from.remote, {.ip = from.local, .port = local_.port}, bytes)) {
+      ++env_.stats.dropped_crc;
+      // A peer without the trailer must still learn why it is ignored. Such a greeting only ever leads to an error.
+      const auto theirs = wire::decode(bytes, packet_) ? probe::greeting::parse(packet_) : std::nullopt;
+      if (theirs && theirs->protection != probe::protection::crc && theirs->command != probe::command::goodbye) {
+        peers_.on_greeting(*theirs, from);
+      }
+      return;
+    }
+  }
+  const bool decoded = wire::decode(bytes.first(bytes.size() - out_.trailer_size()), packet_);
+  if (decoded && std::holds_alternative<wire::uud>(packet_.pds)) {
+    on_datagram(from);
+  } else if (decoded && wire::consistent(packet_)) {
+    delivery_.on_packet(packet_, {from, batch.congestion_mark, bytes.size()});
+  } else {
+    ++env_.stats.dropped_malformed;
+  }
+}
+
+void engine::on_datagram(const path& from) {
+  if (const auto theirs = probe::greeting::parse(packet_)) return peers_.on_greeting(*theirs, from);
+  const wire::ses_request* const header = packet_.as_request();
+  if (!wire::consistent(packet_) || !header->eager_send() || !header->som || !header->eom || header->ie) {
+    ++env_.stats.dropped_malformed;
+    return;
+  }
+  const bool for_us = phase_ == phase::open && header->resource_index == env_.options.resource_index &&
+                      semantics_.check_address(*header) == wire::return_code::ok;
+  probe::record* const sender = for_us ? peers_.find_or_add(from.remote) : nullptr;
+  if (sender == nullptr) {
+    ++env_.stats.dropped_datagrams;
+    return;
+  }
+  sender->answer_from(from.local);
+  semantics_.datagrams().on_arrival(*sender, semantics_.describe(*sender, *header), packet_.data);
+}
+
+pds::remote* engine::admit_peer(const path& from, const wire::packet& first) {
+  probe::record* const peer = peers_.find_or_add(from.remote);
+  return peer != nullptr && peer->admits(first.as_request(), from) ? peer : nullptr;
+}
+
+pds::verdict engine::on_request(pds::context& on, std::int64_t index, const wire::packet& whole) {
+  const wire::ses_request* const header = whole.as_request();
+  if (header != nullptr && header->resource_index == ses::probe_index && header->match_bits == probe::connected_tag &&
+      semantics_.check_address(*header) == wire::return_code::ok) {
+    static_cast<probe::record&>(on.peer()).on_path_proven();
+  }
+  return semantics_.on_request(on, index, whole);
+}
+
+std::size_t engine::fire_timers() {
+  ++env_.stats.turns;
+  return env_.timers.fire_due(timers_per_turn);
+}
+
+void engine::transmit() {
+  if (semantics_.datagrams().has_work()) {
+    semantics_.datagrams().transmit();
+    progress_.notify();
+  }
+  delivery_.transmit(bytes_per_turn);
+  out_.flush();
+}
+
+bool engine::has_work() const {
+  return !env_.ready.empty() || delivery_.has_work() || semantics_.datagrams().has_work() || !out_.empty() ||
+         next_deadline() <= env_.now();
+}
+
+endpoint_stats engine::stats() const {
+  endpoint_stats snapshot = env_.stats;
+  snapshot.peers = peers_.size();
+  snapshot.contexts = delivery_.context_count();
+  return snapshot;
+}
+
+peer_stats engine::stats(const peer& whom) {
+  probe::record* const known = owns(whom) && !closed() ? peers_.find_or_add(whom.address()) : nullptr;
+  if (known == nullptr) return {};
+  return {.round_trip = known->round_trip.smoothed(),
+          .window = known->window.size(),
+          .in_flight = known->window.in_flight(),
+          .payload_mtu = known->max_payload(),
+          .retransmissions = known->retransmissions,
+          .unexpected_bytes = known->unexpected_bytes,
+          .relayed_bytes = known->relayed_bytes,
+          .queued_bytes = known->queued_bytes};
+}
+
+}  // namespace uet::core

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <tsl/robin_set.h>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/containers.hpp"
+#include "link/link.hpp"
+#include "link/udp_socket.hpp"
+
+namespace uet::link {
+
+/// Sizes that users need not choose, and the places where tests stand in for the kernel.
+struct tuning {
+  unsigned ring_entries = 64;
+  unsigned receive_buffers = 8;  ///< A power of two.
+  /// The most that GRO hands over, with room for what io_uring puts in front of it.
+  std::size_t buffer_size = (std::size_t{64} << 10) + 256;
+  /// Each returns an errno to take the place of the call, or 0 to let it happen.
+  std::function<int(const outgoing_batch&)> send_fault;
+  std::function<int(unsigned entries)> ring_fault;
+};
+
+/// The link on plain system calls: `sendmmsg` and `recvmmsg`, with GSO and GRO.
+class socket_link : public link {
+ public:
+  socket_link(udp_socket socket, tuning sizes, std::string note = {});
+
+  void send(std::span<outgoing_batch> batches) final;
+  route find_route(const address& to) final { return socket_.find_route(to); }
+  std::span<const incoming_batch> receive() override;
+  bool backlogged() const final { return backlogged_; }
+
+  address local_address() const final { return socket_.local(); }
+  link_info info() const override;
+  void report(endpoint_stats& stats) const final;
+  /// Readable when a sleep should end.
+  virtual int wait_descriptor() const { return socket_.get(); }
+
+ protected:
+  struct submission {
+    outgoing_batch* batch;
+    envelope storage;
+  };
+
+  /// Hands every message to the kernel without blocking, and sets the error of each batch that it refuses.
+  virtual void submit(std::span<mmsghdr> messages, std::span<const submission> of);
+
+  const udp_socket& socket() const { return socket_; }
+  const tuning& sizes() const { return sizes_; }
+  std::span<std::byte> buffer(std::size_t index) const {
+    return {&buffers_[index * sizes_.buffer_size], sizes_.buffer_size};
+  }
+  void take(const msghdr& header, std::span<const std::byte> bytes);
+
+  std::vector<incoming_batch> received_;
+  bool backlogged_ = false;
+
+ private:
+  static constexpr std::size_t max_submissions = 64;
+  static constexpr std::size_t max_routes_without_gso = 4096;
+
+  void send_whole(std::span<outgoing_batch> batches);
+  void send_singly(outgoing_batch& batch);
+  bool may_segment(const outgoing_batch& batch) const;
+  void offer_buffer(std::size_t index);
+
+  udp_socket socket_;
+  tuning sizes_;
+  std::string note_;
+
+  std::vector<mmsghdr> outgoing_;
+  std::vector<submission> submissions_;
+  tsl::robin_set<address, hasher> routes_without_gso_;
+  std::vector<slice> single_slices_;
+  std::vector<outgoing_batch> singles_;
+
+  std::unique_ptr<std::byte[]> buffers_;  // NOLINT(*-avoid-c-arrays): left untouched until used
+  std::vector<mmsghdr> incoming_;
+  std::vector<iovec> incoming_data_;
+  std::vector<envelope> incoming_envelopes_;
+
+  std::uint64_t gso_fallbacks_ = 0;
+  std::uint64_t truncated_ = 0;
+};
+
+}  // namespace uet::link

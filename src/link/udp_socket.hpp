@@ -1,0 +1,65 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <optional>
+#include <uet/options.hpp>
+#include <utility>
+
+#include "base/network.hpp"
+#include "link/socket_address.hpp"
+
+namespace uet::link {
+
+class descriptor {
+ public:
+  explicit descriptor(int number) : number_(number) {}
+  descriptor(descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  descriptor& operator=(descriptor&&) = delete;
+  ~descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// What the kernel reads or fills beside a datagram's bytes.
+struct envelope {
+  socket_address name;
+  // Room for GRO's size, a traffic class and both families' packet information, with some to spare.
+  alignas(cmsghdr) std::array<std::byte, 160> control;
+};
+
+/// A bound UDP socket with its options set, and the translation of batches to and from the kernel's messages.
+class udp_socket {
+ public:
+  /// Throws std::system_error naming the step that failed.
+  udp_socket(const address& local, const endpoint_options& options);
+
+  int get() const { return socket_.get(); }
+  const address& local() const { return local_; }
+  bool gso() const { return gso_; }
+  bool gro() const { return gro_; }
+  std::size_t receive_buffer() const;
+  std::uint64_t kernel_drops() const;
+
+  route find_route(const address& to) const;
+  /// The result points into `batch` and `storage`.
+  msghdr describe(const outgoing_batch& batch, envelope& storage) const;
+  /// Empty if the kernel cut the data or its description short.
+  std::optional<incoming_batch> interpret(const msghdr& header, std::span<const std::byte> bytes) const;
+
+ private:
+  void configure(const endpoint_options& options);
+
+  int family_;
+  descriptor socket_;
+  address local_;
+  bool wildcard_;
+  bool gso_ = false;
+  bool gro_ = false;
+};
+
+}  // namespace uet::link

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <system_error>
+
+#include "base/list.hpp"
+#include "wire/outbox.hpp"
+#include "wire/packet.hpp"
+
+namespace uet::pds {
+
+class context;
+
+/// What one packet carries: enough for its owner to build the packet again.
+struct piece {
+  std::uint32_t position = 0;
+  std::uint16_t length = 0;  ///< Data bytes.
+  bool last = true;          ///< The owner has nothing more to send for now.
+};
+
+/// Puts the PDS header in front of whatever an `outbound` writes.
+class framer {
+ public:
+  framer(wire::outbox& out, const path& to, const wire::request& header) : out_(out), to_(to), header_(header) {}
+
+  template <class Ses, class... Extension>
+  [[gnu::always_inline]] void request(const wire::data_view& data, const Ses& ses, const Extension&... extension) {
+    header_.next_hdr = ses.format;
+    out_.add(to_, data, header_, ses, extension...);
+  }
+
+  void control(wire::control_type kind) {
+    wire::control packet;
+    static_cast<wire::sequenced&>(packet) = header_;
+    packet.ctl_type = kind;
+    packet.ar = true;
+    packet.isrod = header_.ordered() && kind == wire::control_type::noop;
+    out_.add(to_, {}, packet);
+  }
+
+ private:
+  wire::outbox& out_;
+  const path& to_;
+  wire::request header_;
+};
+
+/// Something that sends packets on a PDC. A PSN, once taken, must be delivered, so an `outbound` lives until it has
+/// settled, however early its caller gives up.
+class outbound : public list_node<outbound> {
+ public:
+  /// The PDC that has it queued or holds unanswered packets of its, if any.
+  context* carrier() const { return carrier_; }
+  bool queued() const { return list<outbound>::linked(*this); }
+
+  /// Empty if there turns out to be nothing to send.
+  virtual std::optional<piece> next_piece(context& on) = 0;
+  /// Writes one packet, for the first time or again.
+  virtual void write(const piece& part, framer& frame) = 0;
+  /// The peer has processed a packet. `ack` is null when its success was only implied.
+  virtual void answered(const piece& /*part*/, const wire::packet* /*ack*/) {}
+  /// The path does not carry this packet. From now on it must be written without its data.
+  virtual void too_large(const piece& /*part*/) {}
+  /// It has no packet queued or unanswered any more. With an error, the PDC failed first.
+  virtual void settled(std::error_code /*error*/) {}
+  /// Whether it could as well go on another PDC.
+  virtual bool movable() const { return false; }
+
+ protected:
+  ~outbound() = default;
+
+ private:
+  friend class sender;
+
+  context* carrier_ = nullptr;
+  std::uint32_t unanswered_ = 0;
+};
+
+}  // namespace uet::pds

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "base/time.hpp"
+
+namespace uet::pds {
+
+/// The most data bytes that a packet to one peer may carry.
+class payload_mtu {
+ public:
+  /// The standard stops at 1024. Smaller sizes serve only paths that have refused it.
+  static constexpr std::uint32_t smallest = 256;
+  static constexpr std::uint32_t smallest_standard = 1024;
+  /// A packet with this little data is never blamed on its size.
+  static constexpr std::uint32_t harmless = 64;
+
+  std::uint32_t get() const { return size_; }
+
+  /// `room` is what the route leaves for data, or 0 if there is no route.
+  void fit(std::size_t room, std::uint32_t ceiling) {
+    size_ = room == 0 ? smallest_standard
+                      : static_cast<std::uint32_t>(std::clamp<std::size_t>(std::bit_floor(room), smallest, ceiling));
+    retry_larger_ = never;
+  }
+
+  /// Returns whether the size changed.
+  bool step_below(std::size_t refused, time_point now) {
+    if (refused > size_ || refused <= smallest) return false;
+    size_ = static_cast<std::uint32_t>(std::bit_floor(refused - 1));
+    retry_larger_ = now + 5min;
+    return true;
+  }
+  /// Paths heal, and heavy loss can look like a small MTU.
+  bool worth_retrying(time_point now) const { return now >= retry_larger_; }
+
+  void delivered(std::uint32_t length, time_point now) {
+    if (length == size_) full_size_delivered_ = now;
+  }
+  bool delivered_full_size_since(time_point time) const { return full_size_delivered_ > time; }
+
+  /// How often a packet must vanish, while smaller ones are answered, before its size gets the blame.
+  static unsigned strikes_for(std::uint32_t length) { return length > smallest_standard ? 8 : 32; }
+
+ private:
+  std::uint32_t size_ = smallest_standard;
+  time_point retry_larger_ = never;
+  time_point full_size_delivered_;
+};
+
+}  // namespace uet::pds

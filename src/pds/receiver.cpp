@@ -1,0 +1,96 @@
+#include "pds/receiver.hpp"
+
+#include <limits>
+
+namespace uet::pds {
+namespace {
+
+// A SACK's base is a multiple of 8, so of its 64 bits this many are sure to lie at or before the packet it is for.
+constexpr std::int64_t sack_reach = 56;
+constexpr std::int64_t furthest_back = std::numeric_limits<std::int16_t>::max() - 2 * receiver::window;
+
+}  // namespace
+
+receiver::standing receiver::classify(std::int64_t index) const {
+  if (index > cumulative() + window) return standing::beyond_window;
+  if (index >= next_) return early_[bit(index)] ? standing::duplicate : standing::fresh;
+  return index < 0 || next_ - index > furthest_back ? standing::ancient : standing::duplicate;
+}
+
+void receiver::accept(const trigger& cause, const verdict& result, std::size_t nominal_size) {
+  ++arrivals_;
+  nominal_bytes_ += nominal_size;
+  if (cause.index == next_) {
+    for (++next_; next_ != arrivals_ && early_[bit(next_)]; ++next_) early_.reset(bit(next_));
+  } else {
+    early_.set(bit(cause.index));
+  }
+  if (result.outcome == verdict::kind::guaranteed) kept_.emplace(cause.index, *result.response);
+
+  owed_ack& owed = extends_run(cause) ? owed_.back() : owed_.emplace_back(owed_ack{.run = 0});
+  ++owed.run;
+  owed.cause = cause;
+  owed.response = result.response;
+  // A kept response holds CACK back, so meanwhile only its own ACK can complete a packet.
+  owed.cause.wants_own_ack |= !kept_.empty();
+}
+
+bool receiver::extends_run(const trigger& cause) const {
+  if (owed_.empty() || cause.resent) return false;
+  const owed_ack& last = owed_.back();
+  return !last.cause.wants_own_ack && last.cause.index + 1 == cause.index && last.cause.marked == cause.marked &&
+         (cause.index < next_ || last.run < sack_reach);
+}
+
+void receiver::acknowledge_again(const trigger& cause) {
+  owed_ack& owed = owed_.emplace_back(owed_ack{.cause = cause});
+  owed.cause.wants_own_ack = true;
+  if (cause.probe) return;
+  const auto kept = kept_.find(cause.index);
+  owed.response = kept != kept_.end() ? kept->second : wire::ses_response{};
+}
+
+bool receiver::erase_kept_through(std::int64_t index) {
+  const auto end = kept_.upper_bound(index);
+  const bool any = end != kept_.begin();
+  kept_.erase(kept_.begin(), end);
+  return any;
+}
+
+wire::ack receiver::make_ack(const owed_ack& owed) const {
+  const std::int64_t through = cumulative();
+  const std::int64_t index = owed.cause.index;
+  wire::ack ack;
+  ack.type = wire::pds_type::ack_cc;
+  ack.next_hdr = owed.response ? owed.response->format : wire::next_header::none;
+  ack.m = owed.cause.marked;
+  ack.retx = owed.cause.resent;
+  ack.p = owed.cause.probe.has_value();
+  ack.probe_opaque = owed.cause.probe.value_or(0);
+  ack.req = !ack.p && kept_.contains(index) ? wire::ack_demand::clear : wire::ack_demand::nothing;
+  ack.ack_psn_offset = static_cast<std::int16_t>(index - through);
+  ack.cack_psn = first_ + through;
+  ack.mpr = window / 128;
+  ack.rcvd_bytes = static_cast<std::uint32_t>((nominal_bytes_ + 255) / 256);
+  ack.ooo_count = static_cast<std::uint16_t>(out_of_order());
+
+  std::int64_t base = ack.p ? std::max(index, through) : std::max(index - sack_reach, through + 1);
+  base -= static_cast<std::uint32_t>(first_ + base) % 8;
+  ack.sack_psn_offset = static_cast<std::int16_t>(base - through);
+  if (arrivals_ != through + 1) ack.sack_bitmap = sack_from(base);
+  return ack;
+}
+
+// Kept responses are left out, so that a sender who missed one resends the packet and gets it again.
+std::uint64_t receiver::sack_from(std::int64_t base) const {
+  std::uint64_t bits = 0;
+  for (std::int64_t index = std::max<std::int64_t>(base, 0); index < std::min(base + 64, next_ + window); ++index) {
+    if (index < next_ || early_[bit(index)]) bits |= std::uint64_t{1} << (index - base);
+  }
+  for (auto kept = kept_.lower_bound(base); kept != kept_.end() && kept->first < base + 64; ++kept) {
+    bits &= ~(std::uint64_t{1} << (kept->first - base));
+  }
+  return bits;
+}
+
+}  // namespace uet::pds

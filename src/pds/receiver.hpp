@@ -1,0 +1,84 @@
+#pragma once
+
+#include <bitset>
+#include <optional>
+
+#include "base/containers.hpp"
+#include "wire/packet.hpp"
+
+namespace uet::pds {
+
+/// What the layer above made of a new packet.
+struct verdict {
+  enum class kind : std::uint8_t {
+    implied,     ///< Success, which a cumulative ACK can stand for.
+    guaranteed,  ///< Anything else. It is kept, and replayed to duplicates, until the sender has seen it.
+    no_room,     ///< Not taken. The sender will try again.
+  };
+
+  kind outcome = kind::implied;
+  std::optional<wire::ses_response> response;
+};
+
+/// The receiving half of a PDC: which packets have arrived, the responses kept for them, and the ACKs owed.
+class receiver {
+ public:
+  static constexpr std::int64_t window = 4096;
+
+  enum class standing : std::uint8_t { fresh, duplicate, ancient, beyond_window };
+
+  /// What an ACK must echo of the packet that caused it.
+  struct trigger {
+    std::int64_t index = 0;
+    bool marked = false;
+    bool resent = false;
+    bool wants_own_ack = false;
+    std::optional<std::uint16_t> probe;
+  };
+
+  explicit receiver(wire::psn first) : first_(first) {}
+
+  std::int64_t index_of(wire::psn number) const { return next_ + (number - (first_ + next_)); }
+  standing classify(std::int64_t index) const;
+  /// Every packet before this one has arrived.
+  std::int64_t next_expected() const { return next_; }
+  std::int64_t out_of_order() const { return arrivals_ - next_; }
+
+  void accept(const trigger& cause, const verdict& result, std::size_t nominal_size);
+  /// Owes an ACK for a packet seen before, or for a probe.
+  void acknowledge_again(const trigger& cause);
+  /// The sender has every response up to `index`. Returns whether any was being kept.
+  bool clear_through(std::int64_t index) { return !kept_.empty() && erase_kept_through(index); }
+
+  /// Calls `send(ack, response)` for each ACK owed. The caller fills in what the receiver does not know.
+  template <class Send>
+  void pay_acks(Send send) {
+    for (const owed_ack& each : owed_) send(make_ack(each), each.response);
+    owed_.clear();
+  }
+
+ private:
+  /// One ACK covers a run of consecutive packets, and names the last.
+  struct owed_ack {
+    trigger cause;
+    std::optional<wire::ses_response> response;
+    std::int64_t run = 1;
+  };
+
+  static std::size_t bit(std::int64_t index) { return static_cast<std::size_t>(index % window); }
+  std::int64_t cumulative() const { return (kept_.empty() ? next_ : std::min(next_, kept_.begin()->first)) - 1; }
+  bool erase_kept_through(std::int64_t index);
+  bool extends_run(const trigger& cause) const;
+  wire::ack make_ack(const owed_ack& owed) const;
+  std::uint64_t sack_from(std::int64_t base) const;
+
+  wire::psn first_;
+  std::int64_t next_ = 0;
+  std::int64_t arrivals_ = 0;
+  std::uint64_t nominal_bytes_ = 0;
+  std::bitset<window> early_;  ///< Arrivals beyond `next_`.
+  ordered_map<std::int64_t, wire::ses_response> kept_;
+  cached_vector<owed_ack> owed_;
+};
+
+}  // namespace uet::pds

@@ -1,0 +1,59 @@
+#include "pds/remote.hpp"
+
+#include "pds/delivery.hpp"
+
+namespace uet::pds {
+
+remote::~remote() { layer_.forget(*this); }
+
+const path& remote::route() {
+  if (routed_) return path_;
+  const uet::route found = layer_.network().find_route(where());
+  routed_ = found.max_datagram != 0;
+  if (routed_ && path_.local.is_wildcard()) path_.local = found.source;
+  mtu.fit(found.max_datagram - std::min(found.max_datagram, layer_.packet_overhead()),
+          layer_.env().options.max_payload);
+  return path_;
+}
+
+void remote::reduce_payload_below(std::size_t refused) {
+  if (mtu.step_below(refused, layer_.env().now())) ++layer_.env().stats.mtu_reductions;
+}
+
+context* remote::open(lane kind) { return layer_.open(*this, kind); }
+
+bool remote::awaits_answer() const {
+  for (const context& each : contexts_) {
+    if (each.busy()) return true;
+  }
+  return false;
+}
+
+void remote::abort_contexts(std::error_code reason) {
+  while (context* const each = contexts_.front()) each->abort(reason);
+}
+
+void remote::resume() {
+  if (!sending_.empty()) layer_.schedule(*this);
+}
+
+std::size_t remote::transmit(std::size_t quantum) {
+  std::size_t sent = 0;
+  bool more = false;
+  for (context* each = sending_.front(); each != nullptr;) {
+    sent += each->transmit(quantum);
+    more |= each->outgoing().can_send();
+    context* const visited = std::exchange(each, decltype(sending_)::next(*each));
+    if (!visited->outgoing().has_work()) sending_.erase(*visited);
+  }
+  // Whoever goes first takes the window, so they take turns.
+  if (context* const first = sending_.pop_front()) sending_.push_back(*first);
+  if (more) layer_.schedule(*this);
+  return sent;
+}
+
+void remote::send_acks() {
+  while (context* const each = owing_.pop_front()) each->send_acks();
+}
+
+}  // namespace uet::pds

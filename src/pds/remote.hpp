@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+
+#include "base/list.hpp"
+#include "base/network.hpp"
+#include "cc/round_trip.hpp"
+#include "cc/window.hpp"
+#include "pds/payload_mtu.hpp"
+
+namespace uet::pds {
+
+class context;
+class delivery;
+
+/// Messages never interleave on a PDC, so each kind of traffic has its own and none waits behind another.
+enum class lane : std::uint8_t { small, bulk, read, control, count };
+
+// Tags of the lists that PDCs and peers sit in.
+struct of_peer;
+struct has_data;
+struct owes_acks;
+
+/// The delivery state of one peer, shared by all its PDCs.
+class remote : public list_node<has_data>, public list_node<owes_acks> {
+ public:
+  remote(delivery& layer, const address& where) : layer_(layer) { path_.remote = where; }
+
+  const address& where() const { return path_.remote; }
+  /// Where to send. The first call looks up the route.
+  const path& route();
+  std::uint32_t max_payload() {
+    if (!routed_) route();
+    return mtu.get();
+  }
+  /// The peer called us at `local`, and will not know us by another of our addresses.
+  void answer_from(const ip_address& local) { path_.local = local; }
+  void forget_route() { routed_ = false; }
+  void reduce_payload_below(std::size_t refused);
+
+  /// Opens a PDC if the lane has none. Null if no identifier is free.
+  context* context_for(lane kind) {
+    context*& current = lanes_[static_cast<std::size_t>(kind)];
+    return current != nullptr ? current : current = open(kind);
+  }
+  const list<context, of_peer>& contexts() const { return contexts_; }
+  bool has_contexts() const { return !contexts_.empty(); }
+  bool awaits_answer() const;
+  /// Ends every PDC at once, and fails what they carried.
+  void abort_contexts(std::error_code reason);
+  /// Gives the peer's PDCs another chance to send, after whatever held them back has changed.
+  void resume();
+
+  cc::window window;
+  cc::round_trip round_trip;
+  cc::receive_share::sender share;
+  payload_mtu mtu;
+  time_point last_heard;
+  time_point last_answer;  ///< When it last showed that it hears us.
+  std::uint64_t retransmissions = 0;
+  /// A restart can be detected, so SYN packets are resent only once one has been ruled out.
+  bool guards_syn = false;
+  /// SYN packets are waiting for that.
+  bool unverified = false;
+
+  /// Something awaits an answer, so the peer's silence has to be timed.
+  void on_waiting() {
+    if (!watched) watch();
+  }
+  /// A round trip outside any PDC would tell whether the peer is there, and the same one.
+  virtual void on_doubt() = 0;
+  /// The peer has disowned a PDC that was in use.
+  virtual void on_disowned() = 0;
+  virtual void on_last_context_ended() = 0;
+
+ protected:
+  ~remote();
+  virtual void watch() = 0;
+  bool watched = false;
+
+ private:
+  friend class context;
+  friend class delivery;
+
+  context* open(lane kind);
+  std::size_t transmit(std::size_t quantum);
+  void send_acks();
+
+  delivery& layer_;
+  path path_;
+  bool routed_ = false;
+  std::size_t inbound_contexts_ = 0;
+  std::array<context*, static_cast<std::size_t>(lane::count)> lanes_{};
+  list<context, of_peer> contexts_;
+  list<context, has_data> sending_;
+  list<context, owes_acks> owing_;
+};
+
+}  // namespace uet::pds

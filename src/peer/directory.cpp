@@ -1,0 +1,98 @@
+#include "peer/directory.hpp"
+
+namespace uet::probe {
+
+directory::~directory() {
+  while (by_age_.pop_front() != nullptr) {
+  }
+}
+
+record* directory::add(const address& where) {
+  if (records_.size() >= env_.options.max_peers && !evict_one()) return nullptr;
+  record& fresh = *records_.emplace(where, std::make_unique<record>(*this, layer_, where)).first->second;
+  by_age_.push_back(fresh);
+  return &fresh;
+}
+
+// A handle names an address, so it outlives the eviction of its peer. Busy peers go to the back, to bound the search.
+bool directory::evict_one() {
+  for (int looked = 0; looked < 64; ++looked) {
+    record& oldest = *by_age_.pop_front();
+    by_age_.push_back(oldest);
+    if (oldest.idle()) {
+      erase(oldest);
+      return true;
+    }
+  }
+  return false;
+}
+
+void directory::erase(record& peer) {
+  last_found_ = nullptr;
+  by_age_.erase(peer);
+  records_.erase(address{peer.where()});
+}
+
+void directory::on_greeting(const greeting& theirs, const path& from) {
+  record* peer = find(from.remote);
+  if (theirs.command == command::hello) {
+    greeting own = greeting::from(env_, command::reply);
+    if (!own.compatible_with(theirs)) {  // It learns why from the reply, and we keep nothing.
+      own.answers = theirs.command;
+      own.number = theirs.number;
+      return own.send(layer_.delivery().out(), from);
+    }
+    if (peer == nullptr && !closing_) peer = add(from.remote);
+    if (peer != nullptr) return peer->on_hello(theirs, from);
+  } else if (peer != nullptr && theirs.command == command::reply) {
+    return peer->on_reply(theirs);
+  } else if (peer != nullptr && theirs.command == command::goodbye) {
+    return peer->on_goodbye(theirs);
+  }
+  ++env_.stats.dropped_stray;
+}
+
+void directory::announce(const peer_notice& notice) {
+  if (task::waiter<peer_notice>* const first = notice_waiters_.front()) {
+    last_notice_taken_ = env_.now();
+    return first->finish({}, notice);
+  }
+  if (notices_.size() == max_notices) {
+    notices_.pop_front();
+    ++env_.stats.dropped_events;
+  }
+  notices_.push_back(notice);
+}
+
+void directory::await_notice(detail::completion<peer_notice>& caller, time_limit timeout) {
+  task::waiter<peer_notice>::add(notice_waiters_, env_, caller, timeout);
+  last_notice_taken_ = env_.now();
+  if (!notices_.empty()) {
+    notice_waiters_.front()->finish({}, notices_.front());
+    notices_.pop_front();
+  }
+  if (std::exchange(watching_, true)) return;
+  for (record& each : by_age_) {
+    if (each.state().status == peer_status::connected) each.on_waiting();
+  }
+}
+
+void directory::check_watchers() {
+  if (notice_waiters_.empty() && env_.now() - last_notice_taken_ >= 1s) watching_ = false;
+}
+
+void directory::stop_watching(std::error_code reason) {
+  closing_ = true;
+  watching_ = false;
+  task::waiter<peer_notice>::finish_all(notice_waiters_, reason, {});
+  while (connect_operation* const each = connects_.front()) each->finish(reason);
+  for (record& each : by_age_) each.stop_watching(reason);
+}
+
+void directory::shut_down(std::error_code reason) {
+  shut_ = true;
+  stop_watching(reason);
+  for (record& each : by_age_) each.shut_down(reason);
+}
+
+}  // namespace uet::probe

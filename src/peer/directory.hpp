@@ -1,0 +1,69 @@
+#pragma once
+
+#include "base/ring.hpp"
+#include "peer/connect_operation.hpp"
+#include "peer/record.hpp"
+#include "ses/semantics.hpp"
+
+namespace uet::probe {
+
+/// Every peer of one endpoint, and the notices of their coming and going.
+class directory {
+ public:
+  explicit directory(ses::semantics& layer) : layer_(layer), env_(layer.env()) {}
+  directory(const directory&) = delete;
+  directory& operator=(const directory&) = delete;
+  ~directory();
+
+  task::environment& env() const { return env_; }
+  std::size_t size() const { return records_.size(); }
+  const list<record>& all() const { return by_age_; }
+  list<connect_operation>& connects() { return connects_; }
+
+  record* find(const address& where) {
+    if (last_found_ != nullptr && last_found_->where() == where) return last_found_;
+    const auto entry = records_.find(where);
+    return entry != records_.end() ? last_found_ = entry->second.get() : nullptr;
+  }
+  /// Null if the table is full of peers that are in use.
+  record* find_or_add(const address& where) {
+    record* const known = find(where);
+    return known != nullptr ? known : add(where);
+  }
+  void erase(record& peer);
+
+  void on_greeting(const greeting& theirs, const path& from);
+
+  void announce(const peer_notice& notice);
+  void await_notice(detail::completion<peer_notice>& caller, time_limit timeout);
+  bool watches_everyone() const { return watching_; }
+  /// Watching ends lazily, because a loop over `peer_event` is without a waiter for a moment after each notice.
+  void check_watchers();
+
+  /// Meets no new peers, and fails whatever waits for news of any.
+  void stop_watching(std::error_code reason);
+  void shut_down(std::error_code reason);
+  bool shut() const { return shut_; }
+
+ private:
+  static constexpr std::int64_t max_notices = 65536;
+
+  record* add(const address& where);
+  bool evict_one();
+
+  ses::semantics& layer_;
+  task::environment& env_;
+  hash_map<address, std::unique_ptr<record>> records_;
+  list<record> by_age_;
+  record* last_found_ = nullptr;
+  list<connect_operation> connects_;
+
+  ring<peer_notice> notices_;
+  task::waiter<peer_notice>::queue notice_waiters_;
+  time_point last_notice_taken_;
+  bool watching_ = false;
+  bool closing_ = false;
+  bool shut_ = false;
+};
+
+}  // namespace uet::probe

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "task/environment.hpp"
+#include "wire/outbox.hpp"
+#include "wire/packet.hpp"
+
+namespace uet::probe {
+
+enum class command : std::uint8_t { none, hello, reply, goodbye };
+enum class protection : std::uint8_t { none, crc };
+
+/// The tag of the message that ends a probe burst.
+inline constexpr std::uint64_t connected_tag = 1;
+
+/// A message of the probe protocol: the data of a datagram to the probe's resource index. Every version must keep this
+/// layout, so that any two can at least name their differences.
+struct greeting {
+  static constexpr std::size_t max_size = 36;
+  static constexpr std::uint32_t magic_value = 0x5545'5450;  // "UETP"
+  static constexpr std::uint16_t current_version = 1;
+  /// Bits of `features`.
+  static constexpr std::uint32_t reads_rendezvous = 1;
+
+  std::uint32_t magic = magic_value;
+  probe::command command{};
+  probe::command answers{};
+  bool connecting = false;  ///< A probe burst will follow.
+  probe::protection protection{};
+  std::uint32_t number = 0;
+  std::uint16_t oldest_version = current_version;
+  std::uint16_t newest_version = current_version;
+  std::uint64_t incarnation = 0;
+  std::uint32_t features = reads_rendezvous;
+  std::uint32_t job = 0;
+  std::uint16_t pid_on_fep = 0;
+  std::uint16_t resource_index = 0;
+  std::string_view stream;  ///< The rest of the data.
+
+  /// Describes the endpoint that `env` belongs to.
+  static greeting from(const task::environment& env, probe::command kind);
+  /// Empty unless the packet is a greeting. It tolerates a trailer, so that unequal protection can be reported.
+  static std::optional<greeting> parse(const wire::packet& whole);
+  void send(wire::outbox& out, const path& to) const;
+
+  /// Why an endpoint that says this cannot work with `theirs`, naming both sides' settings.
+  std::error_code conflict_with(const greeting& theirs, const address& who) const;
+  bool compatible_with(const greeting& theirs) const;
+
+  static std::size_t size() { return max_size; }
+  static void layout(auto& h, auto& visit) {
+    using wire::field;
+    visit(field<0, 32>{"magic"}, h.magic);
+    visit(field<32, 8>{"command"}, h.command);
+    visit(field<40, 8>{"answers"}, h.answers);
+    visit(field<55, 1>{"connecting"}, h.connecting);
+    visit(field<56, 8>{"protection"}, h.protection);
+    visit(field<64, 32>{"number"}, h.number);
+    visit(field<96, 16>{"oldest_version"}, h.oldest_version);
+    visit(field<112, 16>{"newest_version"}, h.newest_version);
+    visit(field<128, 64>{"incarnation"}, h.incarnation);
+    visit(field<192, 32>{"features"}, h.features);
+    visit(field<232, 24>{"job"}, h.job);
+    visit(field<256, 16>{"pid_on_fep"}, h.pid_on_fep);
+    visit(field<272, 16>{"resource_index"}, h.resource_index);
+  }
+};
+
+}  // namespace uet::probe

@@ -1,0 +1,201 @@
+#include "runtime/driver.hpp"
+
+#include <asio/error.hpp>
+#include <asio/post.hpp>
+#include <bit>
+
+#include "runtime/driver_registry.hpp"
+
+namespace uet::runtime {
+namespace {
+
+constexpr int reads_per_turn = 8;
+constexpr std::size_t packets_per_turn = 256;
+constexpr std::size_t handlers_per_turn = 2048;
+/// Going round through Asio costs about as much as one poll, so we poll a few times between rounds.
+constexpr duration polling_slice = 3us;
+
+}  // namespace
+
+struct driver::posted_turn {
+  using allocator_type = detail::cached_allocator<std::byte>;
+  static allocator_type get_allocator() { return {}; }
+
+  void operator()() const {
+    self->posted_ = false;
+    self->wake();
+  }
+
+  std::shared_ptr<driver> self;
+};
+
+void driver::check(const endpoint_options& options) {
+  const auto require = [](bool holds, const char* rule) {
+    if (!holds) throw std::system_error{failure(errc::invalid_option, rule)};
+  };
+  require(std::has_single_bit(options.max_payload) && options.max_payload >= 1024 && options.max_payload <= 8192,
+          "max_payload must be 1024, 2048, 4096 or 8192");
+  require(options.dscp < 64, "dscp must be below 64");
+  require(options.job < 1U << 24, "job must be below 2^24");
+  require(options.pid_on_fep < 1U << 12, "pid_on_fep must be below 4096");
+  require(options.resource_index < ses::first_reserved_index, "resource_index must be below 4080");
+  require(options.peer_timeout.value_or(1ms) >= 1ms, "peer_timeout must be at least 1 ms, or empty for never");
+  require(options.idle_timeout >= 1ms, "idle_timeout must be at least 1 ms");
+  require(options.max_peers != 0 && options.max_operations != 0, "max_peers and max_operations must not be 0");
+}
+
+std::shared_ptr<driver> driver::open(const asio::any_io_executor& executor, std::unique_ptr<host> world,
+                                     const endpoint_options& options) {
+  auto opened = std::make_shared<driver>(private_key{}, executor, std::move(world), options);
+  opened->registry_ = &asio::use_service<driver_registry>(asio::query(executor, asio::execution::context));
+  opened->registry_->add(opened);
+  opened->post_turn();
+  return opened;
+}
+
+driver::driver(private_key /*key*/, asio::any_io_executor executor, std::unique_ptr<host> world,
+               const endpoint_options& options)
+    : executor_(std::move(executor)),
+      work_(asio::prefer(executor_, asio::execution::outstanding_work.tracked)),
+      host_(std::move(world)),
+      local_(host_->link().local_address()),
+      link_info_(host_->link().info()),
+      engine_(
+          options, *this, {local_, link_info_.receive_buffer}, [this] { return host_->random(); },
+          asio::error::operation_aborted),
+      policy_(options.polling) {
+  read_clock();
+}
+
+driver::~driver() {
+  if (registry_ != nullptr) registry_->remove(*this);
+  engine_.abort();
+}
+
+void driver::send(std::span<outgoing_batch> batches) {
+  if (host_) host_->link().send(batches);
+}
+
+route driver::find_route(const address& to) { return host_ ? host_->link().find_route(to) : route{}; }
+
+endpoint_stats driver::stats() const {
+  endpoint_stats link_side = link_counters_;
+  if (host_) host_->link().report(link_side);
+  endpoint_stats all = engine_.stats();
+  all.gso_fallbacks = link_side.gso_fallbacks;
+  all.dropped_truncated = link_side.dropped_truncated;
+  all.dropped_by_kernel = link_side.dropped_by_kernel;
+  return all;
+}
+
+void driver::read_clock() {
+  if (host_) engine_.set_time(now_ = host_->now());
+}
+
+// With the context gone there is nowhere to run a handler, so they are destroyed as that would have done.
+void driver::post_turn() {
+  if (registry_ == nullptr) {
+    while (detail::pending* const handler = engine_.pop_ready()) handler->discard();
+    return;
+  }
+  posted_ = true;
+  asio::post(executor_, posted_turn{shared_from_this()});
+}
+
+void driver::wake() {
+  if (std::exchange(running_, true)) return;  // A handler is running the context from inside our turn.
+  try {
+    run();
+  } catch (...) {  // From a handler. It goes to the caller of `run`, who may carry on, or never come back.
+    running_ = false;
+    engine_.transmit();
+    if (!posted_) post_turn();
+    throw;
+  }
+  running_ = false;
+}
+
+void driver::run() {
+  read_clock();
+  const time_point slice_end = now_ + polling_slice;
+  bool active = turn();
+  while (!active && polling_ && now_ < slice_end) {
+    read_clock();
+    active = turn();
+  }
+  if (engine_.closed()) release_host();
+
+  bool again = engine_.has_work() || (host_ && host_->link().backlogged());
+  if (host_ && policy_.keep_polling(now_)) {
+    again = true;
+    if (!std::exchange(polling_, true)) {
+      host_->stay_awake();
+      host_->link().begin_polling();
+    }
+  } else {
+    polling_ = false;
+  }
+  if (posted_) return;
+  if (again || (host_ && !host_->link().prepare_to_sleep())) {
+    post_turn();
+  } else if (host_) {
+    host_->sleep(*this, engine_.next_deadline());
+  }
+}
+
+// Packets come before timers, so that a pause of our own is not taken for the peer's silence.
+bool driver::turn() {
+  const time_point started = now_;
+  std::size_t events = receive();
+  events += engine_.fire_timers();
+  events += run_handlers();
+  if (events == 0 && !engine_.has_work()) return false;
+  read_clock();
+  engine_.transmit();
+  read_clock();
+  policy_.on_activity(started, now_);
+  return true;
+}
+
+std::size_t driver::receive() {
+  std::size_t packets = 0;
+  for (int reads = 0; host_ && reads < reads_per_turn && packets < packets_per_turn; ++reads) {
+    for (const incoming_batch& batch : host_->link().receive()) packets += engine_.receive(batch);
+    if (!host_->link().backlogged()) break;
+  }
+  return packets;
+}
+
+std::size_t driver::run_handlers() {
+  if (engine_.closed()) release_host();  // The port is free by the time `close` completes.
+  std::size_t count = 0;
+  for (; count < handlers_per_turn; ++count) {
+    detail::pending* const handler = engine_.pop_ready();
+    if (handler == nullptr) break;
+    handler->invoke();
+  }
+  return count;
+}
+
+void driver::release_host() {
+  if (!host_) return;
+  host_->link().report(link_counters_);
+  host_.reset();
+  polling_ = false;
+  if (!running_ && !posted_) post_turn();  // Before the work is given up, or the context might stop first.
+  work_ = {};
+}
+
+void driver::abandon() {
+  with_engine(std::nullopt, [](core::engine& engine) { engine.abort(); });
+  release_host();
+}
+
+void driver::shut_down() {
+  registry_ = nullptr;
+  posted_ = false;
+  abandon();
+  executor_ = {};
+}
+
+}  // namespace uet::runtime

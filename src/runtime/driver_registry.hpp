@@ -1,0 +1,40 @@
+#pragma once
+
+#include <asio/execution_context.hpp>
+#include <map>
+#include <mutex>
+
+#include "runtime/driver.hpp"
+
+namespace uet::runtime {
+
+/// Tells each driver when its execution context is destroyed, so that an endpoint may outlive the context.
+class driver_registry final : public asio::execution_context::service {
+ public:
+  using key_type = driver_registry;
+  using service::service;
+
+  static inline asio::execution_context::id id;
+
+  void add(const std::shared_ptr<driver>& opened) {
+    const std::scoped_lock lock{mutex_};
+    drivers_.emplace(opened.get(), opened);
+  }
+  void remove(const driver& gone) {
+    const std::scoped_lock lock{mutex_};
+    drivers_.erase(&gone);
+  }
+
+ private:
+  // No thread runs the context any more. Destroying one driver's handlers may destroy other endpoints.
+  void shutdown() override {
+    while (!drivers_.empty()) {
+      if (const std::shared_ptr<driver> each = drivers_.extract(drivers_.begin()).mapped().lock()) each->shut_down();
+    }
+  }
+
+  std::mutex mutex_;
+  std::map<const driver*, std::weak_ptr<driver>> drivers_;
+};
+
+}  // namespace uet::runtime

@@ -1,0 +1,54 @@
+#include "ses/correspondent.hpp"
+
+#include "ses/backlog.hpp"
+#include "ses/peer_operation.hpp"
+#include "ses/pull.hpp"
+#include "ses/reader.hpp"
+#include "ses/semantics.hpp"
+
+namespace uet::ses {
+
+correspondent::correspondent(semantics& layer, const address& where)
+    : remote(layer.delivery(), where), layer_(layer), review_(layer.env().timers, *this) {
+  blank_request_.rel = true;
+  blank_request_.job_id = layer.env().options.job;
+  blank_request_.pid_on_fep = layer.env().options.pid_on_fep;
+  blank_request_.initiator = initiator_of(layer.env().incarnation);
+}
+
+correspondent::~correspondent() = default;
+
+void correspondent::address_incarnation(std::uint64_t incarnation) {
+  blank_request_.ri_generation = generation_of(incarnation);
+}
+
+backlog& correspondent::refused() {
+  if (!refused_) refused_ = std::make_unique<backlog>(*this, layer_.env().timers);
+  return *refused_;
+}
+
+reader& correspondent::reads() {
+  if (!reads_) reads_ = std::make_unique<reader>(*this, layer_.env().timers);
+  return *reads_;
+}
+
+void correspondent::trim() {
+  if (refused_ && refused_->empty()) refused_.reset();
+  if (reads_ && reads_->idle()) reads_.reset();
+}
+
+void correspondent::unpause() {
+  paused_ = false;
+  while (peer_operation* const each = deferred_.front()) each->leave_pause();
+}
+
+void correspondent::fail_operations(std::error_code reason, bool deferred_too) {
+  while (peer_operation* const each = started_.front()) each->fail(reason);
+  while (deferred_too && !deferred_.empty()) deferred_.front()->fail(reason);
+}
+
+void correspondent::review_heads() {
+  for (pull& head : heads) head.review();
+}
+
+}  // namespace uet::ses

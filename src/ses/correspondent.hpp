@@ -1,0 +1,109 @@
+#pragma once
+
+#include <memory>
+
+#include "pds/remote.hpp"
+#include "task/environment.hpp"
+#include "wire/ses_headers.hpp"
+
+namespace uet::ses {
+
+class backlog;
+class peer_operation;
+class pull;
+class reader;
+class semantics;
+
+struct awaiting_peer;
+struct unread_head;
+
+/// The message state of one peer.
+class correspondent : public pds::remote {
+ public:
+  correspondent(semantics& layer, const address& where);
+
+  semantics& layer() const { return layer_; }
+  /// The header of a request to this peer, with its address filled in.
+  wire::ses_request request_to(std::uint16_t resource_index, wire::opcode opcode) const {
+    wire::ses_request header = blank_request_;
+    header.resource_index = resource_index;
+    header.opcode = opcode;
+    return header;
+  }
+  /// From now on, any other life of the peer refuses our requests.
+  void address_incarnation(std::uint64_t incarnation);
+
+  backlog& refused();
+  backlog* refused_if_any() const { return refused_.get(); }
+  reader& reads();
+
+  /// While paused, new operations wait for a hello, which keeps them from failing over a restart that came before them.
+  bool paused() const { return paused_; }
+  void pause() { paused_ = true; }
+  void unpause();
+  bool has_operations() const { return !started_.empty() || !deferred_.empty(); }
+  bool has_deferred_operations() const { return !deferred_.empty(); }
+  /// Fails operations that have begun, and with `deferred_too` those that wait for the pause to end.
+  void fail_operations(std::error_code reason, bool deferred_too);
+  /// Frees what only a busy peer needs.
+  void trim();
+
+  /// Some of its unread rendezvous heads may now be allowed to start.
+  void review_heads_soon() {
+    if (!heads.empty()) review_.arm_soon();
+  }
+
+  /// Whether anything still refers to this peer.
+  bool pinned() const { return pins_ != 0; }
+
+  // What is charged to it; see `budget`.
+  std::size_t unexpected_bytes = 0;
+  std::size_t relayed_bytes = 0;
+  std::size_t largest_relayed = 0;
+  std::size_t queued_bytes = 0;
+  bool over_budget_transfer = false;
+
+  list<pull, unread_head> heads;
+  std::size_t head_count = 0;
+
+ protected:
+  ~correspondent();
+
+ private:
+  friend class peer_operation;
+  friend class pin;
+
+  void review_heads();
+
+  semantics& layer_;
+  wire::ses_request blank_request_;
+  list<peer_operation, awaiting_peer> started_;
+  list<peer_operation, awaiting_peer> deferred_;
+  std::unique_ptr<backlog> refused_;
+  std::unique_ptr<reader> reads_;
+  task::member_timer<correspondent, &correspondent::review_heads> review_;
+  std::size_t pins_ = 0;
+  bool paused_ = false;
+};
+
+/// Keeps a peer's state from being reclaimed. It may be empty.
+class pin {
+ public:
+  explicit pin(correspondent* peer = nullptr) : peer_(peer) {
+    if (peer_ != nullptr) ++peer_->pins_;
+  }
+  pin(pin&& other) noexcept : peer_(std::exchange(other.peer_, nullptr)) {}
+  pin& operator=(pin&&) = delete;
+  ~pin() {
+    if (peer_ != nullptr) --peer_->pins_;
+  }
+
+  correspondent* get() const { return peer_; }
+  correspondent& operator*() const { return *peer_; }
+  correspondent* operator->() const { return peer_; }
+
+ private:
+  correspondent* peer_;
+};
+
+}  // namespace uet::ses

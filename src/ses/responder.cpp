@@ -1,0 +1,81 @@
+#include "ses/responder.hpp"
+
+#include "ses/responses.hpp"
+
+namespace uet::ses {
+
+using wire::return_code;
+
+pds::verdict responder::on_read(const wire::ses_request& request) {
+  exposure* const memory = exposed_.find(request.match_bits);
+  if (memory == nullptr) return answer(request, return_code::bad_memory_key);
+  const detail::const_ranges* const bytes = memory->readable();
+  if (bytes == nullptr) return answer(request, return_code::permission_violation);
+  if (!within(request.buffer_offset, request.request_length, bytes->size()) ||
+      request.message_offset > request.request_length) {
+    return answer(request, return_code::bad_address);
+  }
+  if (request.format != wire::next_header::request_standard) return answer(request, return_code::unsupported_operation);
+
+  // Only a lone packet, or a later one, states its size. For the first of several, ours is the best guess.
+  const std::uint32_t rest = request.request_length - request.message_offset;
+  const std::uint32_t stated = request.payload_length != 0 ? request.payload_length : peer_.max_payload();
+  const std::uint32_t length = request.eom ? rest : std::min(rest, stated);
+  if (length > peer_.max_payload()) return answer(request, return_code::unsupported_size);
+  if (reads_.size() == max_reads) return {.outcome = pds::verdict::kind::no_room};
+
+  const std::uint64_t offset = request.buffer_offset + request.message_offset;
+  if (length == 0) {
+    memory->was_read(offset, 0);
+  } else {
+    reads_.push_back({.key = request.match_bits,
+                      .offset = offset,
+                      .header = {.format = wire::next_header::response_data,
+                                 .opcode = wire::response_opcode::response_with_data,
+                                 .message_id = request.message_id,
+                                 .read_request_message_id = request.message_id,
+                                 .payload_length = static_cast<std::uint16_t>(length),
+                                 .job_id = request.job_id,
+                                 .modified_length = request.request_length,
+                                 .message_offset = request.message_offset}});
+    on_.outgoing().enqueue(*this);
+  }
+  return answer(request, return_code::ok);
+}
+
+std::optional<pds::piece> responder::next_piece(pds::context& /*on*/) {
+  const std::int64_t index = next_++;
+  return pds::piece{static_cast<std::uint32_t>(index), reads_[index].header.payload_length, next_ == reads_.end()};
+}
+
+void responder::write(const pds::piece& part, pds::framer& frame) {
+  const read& asked = at(part);
+  const exposure* const memory = exposed_.find(asked.key);
+  if (memory != nullptr && asked.header.succeeded()) {
+    return frame.request({memory->readable(), asked.offset, asked.header.payload_length}, asked.header);
+  }
+  wire::ses_response failed = asked.header;
+  failed.payload_length = 0;
+  if (memory == nullptr) failed.return_code = return_code::bad_memory_key;
+  frame.request({}, failed);
+}
+
+// The reader asks again in smaller pieces.
+void responder::too_large(const pds::piece& part) {
+  at(part).header.return_code = return_code::unsupported_size;
+  exposure* const memory = exposed_.find(at(part).key);
+  if (memory != nullptr && part.length <= pds::payload_mtu::smallest) memory->was_refused(return_code::too_long);
+}
+
+void responder::answered(const pds::piece& part, const wire::packet* ack) {
+  at(part).answered = true;
+  const read asked = at(part);
+  while (!reads_.empty() && reads_.front().answered) reads_.pop_front();
+
+  exposure* const memory = exposed_.find(asked.key);
+  const return_code code = result_in(ack);
+  if (memory == nullptr || code == return_code::unsupported_size) return;
+  code == return_code::ok ? memory->was_read(asked.offset, asked.header.payload_length) : memory->was_refused(code);
+}
+
+}  // namespace uet::ses

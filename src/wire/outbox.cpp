@@ -1,0 +1,106 @@
+#include "wire/outbox.hpp"
+
+#include "wire/crc.hpp"
+#include "wire/ses_headers.hpp"
+
+namespace uet::wire {
+namespace {
+
+constexpr std::size_t arena_size = std::size_t{256} << 10;
+constexpr std::size_t max_slices = 1024;
+constexpr std::size_t max_batches = 64;
+// At worst, long parts alternate with copied ones between a header and a trailer.
+constexpr std::size_t slices_per_packet = 2 * max_payload / outbox::copy_limit + 3;
+
+bool continues(const outgoing_batch& batch, const path& to, std::size_t size) {
+  const bool ended_by_short_packet = batch.bytes != batch.packets * batch.segment_size;
+  return size <= batch.segment_size && !ended_by_short_packet && batch.packets < outgoing_batch::max_packets &&
+         batch.bytes + size <= outgoing_batch::max_bytes && batch.path == to;
+}
+
+}  // namespace
+
+outbox::outbox(packet_sink& sink, std::uint16_t local_port, bool crc, endpoint_stats& stats, error_handler on_error)
+    : sink_(sink),
+      local_port_(local_port),
+      crc_(crc),
+      stats_(stats),
+      on_error_(std::move(on_error)),
+      arena_(std::make_unique_for_overwrite<std::byte[]>(arena_size)) {  // NOLINT(*-avoid-c-arrays)
+  slices_.reserve(max_slices);
+  batches_.reserve(max_batches);
+}
+
+std::size_t outbox::trailer_size() const { return crc_ ? crc_trailer::size : 0; }
+
+bool outbox::last_batch_has_room() const {
+  return !batches_.empty() && continues(batches_.back(), batches_.back().path, batches_.back().segment_size);
+}
+
+std::byte* outbox::begin_packet(const path& to, std::size_t size) {
+  size += trailer_size();
+  if (arena_used_ + size > arena_size || slices_.size() + slices_per_packet > max_slices) flush();
+  if (batches_.empty() || !continues(batches_.back(), to, size)) {
+    if (batches_.size() == max_batches) flush();
+    outgoing_batch& fresh = batches_.emplace_back();
+    fresh.path = to;
+    fresh.slices = {slices_.data() + slices_.size(), 0};
+    fresh.segment_size = size;
+  }
+  ++batches_.back().packets;
+  batches_.back().bytes += size;
+  return &arena_[arena_used_];
+}
+
+void outbox::end_packet(std::span<const std::byte> headers, const data_view& data) {
+  arena_used_ += headers.size();
+  append(headers);
+  if (data.size != 0) {
+    data.ranges->for_each(data.offset, data.size, [this](std::span<const std::byte> part) {
+      part.size() <= copy_limit ? append_copy(part) : append(part);
+    });
+  }
+  if (crc_) {
+    const path& to = batches_.back().path;
+    crc_trailer crc{{.ip = to.local, .port = local_port_}, to.remote, headers.size() + data.size};
+    crc.add(headers);
+    if (data.size != 0) data.ranges->for_each(data.offset, data.size, [&crc](auto part) { crc.add(part); });
+    append_copy(crc.bytes());
+  }
+}
+
+inline void outbox::append(std::span<const std::byte> bytes) {
+  std::span<const slice>& own = batches_.back().slices;
+  if (!own.empty() && own.back().data + own.back().size == bytes.data()) {
+    slices_.back().size += bytes.size();
+  } else {
+    slices_.push_back({bytes.data(), bytes.size()});
+    own = {own.data(), own.size() + 1};
+  }
+}
+
+inline void outbox::append_copy(std::span<const std::byte> bytes) {
+  std::byte* const copy = &arena_[arena_used_];
+  std::memcpy(copy, bytes.data(), bytes.size());
+  arena_used_ += bytes.size();
+  append({copy, bytes.size()});
+}
+
+void outbox::flush() {
+  if (batches_.empty()) return;
+  sink_.send(batches_);
+  for (const outgoing_batch& batch : batches_) {
+    if (batch.error) {
+      ++stats_.send_errors;
+      on_error_(batch);
+    } else {
+      ++stats_.batches_sent;
+      stats_.packets_sent += batch.packets;
+    }
+  }
+  batches_.clear();
+  slices_.clear();
+  arena_used_ = 0;
+}
+
+}  // namespace uet::wire
