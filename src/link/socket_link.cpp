@@ -3,6 +3,25 @@
 #include <algorithm>
 
 namespace uet::link {
+namespace {
+
+// For one message the plain calls are quicker, by enough to show in a round trip. Both return a count of messages.
+int send_messages(int socket, std::span<mmsghdr> messages) {
+  if (messages.size() != 1) return sendmmsg(socket, messages.data(), static_cast<unsigned>(messages.size()), 0);
+  return sendmsg(socket, &messages.front().msg_hdr, 0) < 0 ? -1 : 1;
+}
+
+std::size_t receive_messages(int socket, std::span<mmsghdr> messages) {
+  if (messages.size() != 1) {
+    return static_cast<std::size_t>(
+        std::max(recvmmsg(socket, messages.data(), static_cast<unsigned>(messages.size()), 0, nullptr), 0));
+  }
+  const ssize_t size = recvmsg(socket, &messages.front().msg_hdr, 0);
+  messages.front().msg_len = static_cast<unsigned>(size);
+  return size < 0 ? 0 : 1;
+}
+
+}  // namespace
 
 socket_link::socket_link(udp_socket socket, tuning sizes, std::string note)
     : socket_(std::move(socket)),
@@ -26,7 +45,7 @@ link_info socket_link::info() const {
 void socket_link::report(endpoint_stats& stats) const {
   stats.gso_fallbacks = gso_fallbacks_;
   stats.dropped_truncated = truncated_;
-  stats.dropped_by_kernel = socket_.kernel_drops();
+  stats.dropped_by_kernel = socket_.kernel_drops() + express_.kernel_drops();
 }
 
 bool socket_link::may_segment(const outgoing_batch& batch) const {
@@ -57,16 +76,23 @@ void socket_link::send(std::span<outgoing_batch> batches) {
 
 void socket_link::send_whole(std::span<outgoing_batch> batches) {
   std::size_t count = 0;
+  const udp_socket* through = &socket_;
+  const auto submit_pending = [&] {
+    if (count != 0) submit(through->get(), {outgoing_.data(), std::exchange(count, 0)}, submissions_);
+  };
   for (outgoing_batch& batch : batches) {
     if (const int fault = sizes_.send_fault ? sizes_.send_fault(batch) : 0) {
       batch.error = {fault, std::system_category()};
       continue;
     }
+    const udp_socket& best = polling_ ? express_.socket_for(batch.path, socket_) : socket_;
+    if (&best != through || count == max_submissions) submit_pending();
+    through = &best;
     submissions_[count].batch = &batch;
-    outgoing_[count].msg_hdr = socket_.describe(batch, submissions_[count].storage);
-    if (++count == max_submissions) submit({outgoing_.data(), std::exchange(count, 0)}, submissions_);
+    outgoing_[count].msg_hdr = best.describe(batch, submissions_[count].storage);
+    ++count;
   }
-  if (count != 0) submit({outgoing_.data(), count}, submissions_);
+  submit_pending();
 }
 
 void socket_link::send_singly(outgoing_batch& batch) {
@@ -93,9 +119,9 @@ void socket_link::send_singly(outgoing_batch& batch) {
   batch.error = failed != singles_.end() ? failed->error : std::error_code{};
 }
 
-void socket_link::submit(std::span<mmsghdr> messages, std::span<const submission> of) {
+void socket_link::submit(int through, std::span<mmsghdr> messages, std::span<const submission> of) {
   for (std::size_t next = 0; next < messages.size();) {
-    const int sent = sendmmsg(socket_.get(), &messages[next], static_cast<unsigned>(messages.size() - next), 0);
+    const int sent = send_messages(through, messages.subspan(next));
     if (sent > 0) {
       next += static_cast<std::size_t>(sent);
     } else if (errno != EINTR) {
@@ -117,18 +143,45 @@ void socket_link::offer_buffer(std::size_t index) {
 
 std::span<const incoming_batch> socket_link::receive() {
   received_.clear();
-  const int result = recvmmsg(socket_.get(), incoming_.data(), static_cast<unsigned>(incoming_.size()), 0, nullptr);
-  const auto count = static_cast<std::size_t>(std::max(result, 0));
-  backlogged_ = count == incoming_.size();
-  for (std::size_t i = 0; i < count; ++i) {
-    take(incoming_[i].msg_hdr, buffer(i).first(incoming_[i].msg_len));
-    offer_buffer(i);
+  buffers_used_ = 0;
+  backlogged_ = false;
+  // After a quiet spell one datagram is likely, and asking for more would delay it.
+  const std::size_t most = polling_ && !last_read_found_data_ ? 1 : incoming_.size();
+  const udp_socket* const express = express_.socket();
+  if (express == nullptr || express_.main_socket_due()) {
+    read_from(socket_, express == nullptr ? most : std::min(most, incoming_.size() / 2));
+    if (buffers_used_ != 0) express_.read_main_socket_next();
   }
+  if (express != nullptr) {
+    const std::size_t before = buffers_used_;
+    read_from(*express, std::min(most, incoming_.size() - before));
+    if (buffers_used_ != before) {
+      express_.read_main_socket_next();
+    } else if (!polling_ || express_.outlived_use()) {
+      express_.close();
+    }
+  }
+  last_read_found_data_ = buffers_used_ != 0;
   return received_;
 }
 
-void socket_link::take(const msghdr& header, std::span<const std::byte> bytes) {
-  if (const std::optional<incoming_batch> batch = socket_.interpret(header, bytes)) {
+void socket_link::read_from(const udp_socket& source, std::size_t most) {
+  const std::size_t count = receive_messages(source.get(), std::span{incoming_}.subspan(buffers_used_, most));
+  backlogged_ |= count == most && most > 1;
+  for (const std::size_t end = buffers_used_ + count; buffers_used_ != end; ++buffers_used_) {
+    take(source, incoming_[buffers_used_].msg_hdr, buffer(buffers_used_).first(incoming_[buffers_used_].msg_len));
+    offer_buffer(buffers_used_);
+  }
+}
+
+// Nothing waits on the express lane, so one more `receive` must find it empty and close it.
+bool socket_link::prepare_to_sleep() {
+  polling_ = false;
+  return express_.socket() == nullptr;
+}
+
+void socket_link::take(const udp_socket& source, const msghdr& header, std::span<const std::byte> bytes) {
+  if (const std::optional<incoming_batch> batch = source.interpret(header, bytes)) {
     received_.push_back(*batch);
   } else {
     ++truncated_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/containers.hpp"
+#include "link/express_lane.hpp"
 #include "link/link.hpp"
 #include "link/udp_socket.hpp"
 
@@ -32,6 +33,8 @@ class socket_link : public link {
   route find_route(const address& to) final { return socket_.find_route(to); }
   std::span<const incoming_batch> receive() override;
   bool backlogged() const final { return backlogged_; }
+  void begin_polling() override { polling_ = true; }
+  bool prepare_to_sleep() override;
 
   address local_address() const final { return socket_.local(); }
   link_info info() const override;
@@ -46,14 +49,14 @@ class socket_link : public link {
   };
 
   /// Hands every message to the kernel without blocking, and sets the error of each batch that it refuses.
-  virtual void submit(std::span<mmsghdr> messages, std::span<const submission> of);
+  virtual void submit(int through, std::span<mmsghdr> messages, std::span<const submission> of);
 
   const udp_socket& socket() const { return socket_; }
   const tuning& sizes() const { return sizes_; }
   std::span<std::byte> buffer(std::size_t index) const {
     return {&buffers_[index * sizes_.buffer_size], sizes_.buffer_size};
   }
-  void take(const msghdr& header, std::span<const std::byte> bytes);
+  void take(const udp_socket& source, const msghdr& header, std::span<const std::byte> bytes);
 
   std::vector<incoming_batch> received_;
   bool backlogged_ = false;
@@ -62,12 +65,17 @@ class socket_link : public link {
   static constexpr std::size_t max_submissions = 64;
   static constexpr std::size_t max_routes_without_gso = 4096;
 
+  void read_from(const udp_socket& source, std::size_t most);
   void send_whole(std::span<outgoing_batch> batches);
   void send_singly(outgoing_batch& batch);
   bool may_segment(const outgoing_batch& batch) const;
   void offer_buffer(std::size_t index);
 
   udp_socket socket_;
+  express_lane express_;
+  bool polling_ = false;
+  bool last_read_found_data_ = false;
+  std::size_t buffers_used_ = 0;
   tuning sizes_;
   std::string note_;
 

@@ -69,9 +69,18 @@ Value control_value(const cmsghdr& entry) {
 }  // namespace
 
 udp_socket::udp_socket(const address& local, const endpoint_options& options)
-    : family_(family_of(local)), socket_(open_udp(family_)), wildcard_(local.ip.is_wildcard()) {
+    : udp_socket(local, static_cast<int>(std::min<std::size_t>(options.socket_buffer, INT_MAX / 2)),
+                 options.dscp << 2 | IPTOS_ECN_ECT0, false) {}
+
+udp_socket::udp_socket(const address& local, int buffer_size, int traffic_class, bool share_port)
+    : family_(family_of(local)),
+      socket_(open_udp(family_)),
+      buffer_size_(buffer_size),
+      traffic_class_(traffic_class),
+      wildcard_(local.ip.is_wildcard()) {
   if (const int error = errno; get() < 0) fail(error, "cannot open a UDP socket for " + local.to_string());
-  configure(options);
+  configure();
+  if (share_port) try_set(get(), SOL_SOCKET, SO_REUSEADDR, 1);
   if (const socket_address name = socket_address::of(local, family_); bind(get(), &name.any, name.size()) != 0) {
     const int error = errno;
     fail(error, fmt::format("cannot bind {}{}", local.to_string(), remedy_for_bind(error)));
@@ -79,26 +88,41 @@ udp_socket::udp_socket(const address& local, const endpoint_options& options)
   local_ = local_address_of(get());
 }
 
-void udp_socket::configure(const endpoint_options& options) {
+// The port is open to sharing only for this moment, so a second server still fails to bind it.
+std::optional<udp_socket> udp_socket::connect_twin(const path& to) const {
+  std::optional<udp_socket> twin;
+  try_set(get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  try {
+    twin.emplace(udp_socket{{to.local, to.remote.scope, local_.port}, buffer_size_, traffic_class_, true});
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it was only to be faster
+  }
+  try_set(get(), SOL_SOCKET, SO_REUSEADDR, 0);
+  if (!twin) return twin;
+  try_set(twin->get(), SOL_SOCKET, SO_REUSEADDR, 0);
+  const socket_address name = socket_address::of(to.remote, twin->family_);
+  if (connect(twin->get(), &name.any, name.size()) != 0) return std::nullopt;
+  twin->connected_ = true;
+  return twin;
+}
+
+void udp_socket::configure() {
   const auto set = [this](int level, int name, int value, const char* label) {
     if (try_set(get(), level, name, value)) return;
     const int error = errno;
     fail(error, fmt::format("cannot set {} on a UDP socket", label));
   };
-  const int buffer = static_cast<int>(std::min<std::size_t>(options.socket_buffer, INT_MAX / 2));
-  set(SOL_SOCKET, SO_RCVBUF, buffer, "SO_RCVBUF");
-  set(SOL_SOCKET, SO_SNDBUF, buffer, "SO_SNDBUF");
+  set(SOL_SOCKET, SO_RCVBUF, buffer_size_, "SO_RCVBUF");
+  set(SOL_SOCKET, SO_SNDBUF, buffer_size_, "SO_SNDBUF");
 
   // An IPv6 socket uses the IPv4 options for its IPv4 peers, so it needs both sets.
-  const int traffic_class = options.dscp << 2 | IPTOS_ECN_ECT0;
-  set(IPPROTO_IP, IP_TOS, traffic_class, "IP_TOS");
+  set(IPPROTO_IP, IP_TOS, traffic_class_, "IP_TOS");
   set(IPPROTO_IP, IP_RECVTOS, 1, "IP_RECVTOS");
   set(IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO, "IP_MTU_DISCOVER");
   if (family_ == AF_INET) {
     set(IPPROTO_IP, IP_PKTINFO, wildcard_ ? 1 : 0, "IP_PKTINFO");
   } else {
     set(IPPROTO_IPV6, IPV6_V6ONLY, 0, "IPV6_V6ONLY");
-    set(IPPROTO_IPV6, IPV6_TCLASS, traffic_class, "IPV6_TCLASS");
+    set(IPPROTO_IPV6, IPV6_TCLASS, traffic_class_, "IPV6_TCLASS");
     set(IPPROTO_IPV6, IPV6_RECVTCLASS, 1, "IPV6_RECVTCLASS");
     set(IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO, "IPV6_MTU_DISCOVER");
     set(IPPROTO_IPV6, IPV6_RECVPKTINFO, wildcard_ ? 1 : 0, "IPV6_RECVPKTINFO");
@@ -133,10 +157,12 @@ route udp_socket::find_route(const address& to) const {
 }
 
 msghdr udp_socket::describe(const outgoing_batch& batch, envelope& storage) const {
-  storage.name = socket_address::of(batch.path.remote, family_);
   msghdr header{};
-  header.msg_name = &storage.name;
-  header.msg_namelen = storage.name.size();
+  if (!connected_) {
+    storage.name = socket_address::of(batch.path.remote, family_);
+    header.msg_name = &storage.name;
+    header.msg_namelen = storage.name.size();
+  }
   header.msg_iov = reinterpret_cast<iovec*>(const_cast<slice*>(batch.slices.data()));
   header.msg_iovlen = batch.slices.size();
   header.msg_control = storage.control.data();

@@ -38,6 +38,10 @@ class udp_socket {
   /// Throws std::system_error naming the step that failed.
   udp_socket(const address& local, const endpoint_options& options);
 
+  /// A second socket on the same port that is connected to one path, or nothing if the kernel will not have it.
+  /// Packets from that path go to the second socket for as long as it is open.
+  std::optional<udp_socket> connect_twin(const path& to) const;
+
   int get() const { return socket_.get(); }
   const address& local() const { return local_; }
   bool gso() const { return gso_; }
@@ -52,12 +56,16 @@ class udp_socket {
   std::optional<incoming_batch> interpret(const msghdr& header, std::span<const std::byte> bytes) const;
 
  private:
-  void configure(const endpoint_options& options);
+  udp_socket(const address& local, int buffer_size, int traffic_class, bool share_port);
+  void configure();
 
   int family_;
   descriptor socket_;
   address local_;
+  int buffer_size_;
+  int traffic_class_;
   bool wildcard_;
+  bool connected_ = false;
   bool gso_ = false;
   bool gro_ = false;
 };

@@ -79,11 +79,13 @@ void uring_link::unpack(const filled_buffer& filled) {
                       .msg_control = name + layout_.msg_namelen,
                       .msg_controllen = front->controllen,
                       .msg_flags = static_cast<int>(front->flags)};
-  take(header, {static_cast<const std::byte*>(io_uring_recvmsg_payload(front, &layout_)),
-                io_uring_recvmsg_payload_length(front, filled.size, &layout_)});
+  take(socket(), header,
+       {static_cast<const std::byte*>(io_uring_recvmsg_payload(front, &layout_)),
+        io_uring_recvmsg_payload_length(front, filled.size, &layout_)});
 }
 
 void uring_link::begin_polling() {
+  socket_link::begin_polling();
   if (!armed_ || std::exchange(cancelling_, true)) return;
   io_uring_sqe& entry = ring_->next_entry();
   io_uring_prep_cancel64(&entry, user_data(receiving, generation_), 0);
@@ -93,7 +95,7 @@ void uring_link::begin_polling() {
 
 bool uring_link::prepare_to_sleep() {
   reap();
-  if (!filled_.empty()) return false;
+  if (!socket_link::prepare_to_sleep() || !filled_.empty()) return false;
   return_buffers();
   if (!std::exchange(armed_, true)) {
     io_uring_sqe& entry = ring_->next_entry();
@@ -106,12 +108,12 @@ bool uring_link::prepare_to_sleep() {
 }
 
 // MSG_DONTWAIT makes each send finish inside the call, so the kernel never keeps hold of a caller's buffer.
-void uring_link::submit(std::span<mmsghdr> messages, std::span<const submission> of) {
-  if (messages.size() == 1) return socket_link::submit(messages, of);
+void uring_link::submit(int through, std::span<mmsghdr> messages, std::span<const submission> of) {
+  if (messages.size() == 1) return socket_link::submit(through, messages, of);
   for (std::size_t queued = 0, done = 0; done < messages.size(); done += reap(of)) {
     for (; queued < messages.size() && queued - done < ring_->entries(); ++queued) {
       io_uring_sqe& entry = ring_->next_entry();
-      io_uring_prep_sendmsg(&entry, socket().get(), &messages[queued].msg_hdr, MSG_DONTWAIT);
+      io_uring_prep_sendmsg(&entry, through, &messages[queued].msg_hdr, MSG_DONTWAIT);
       entry.user_data = user_data(sending, queued);
     }
     const int result = ring_->submit(1);

@@ -24,7 +24,7 @@ class uring_link final : public socket_link {
     int size;
   };
 
-  void submit(std::span<mmsghdr> messages, std::span<const submission> of) override;
+  void submit(int through, std::span<mmsghdr> messages, std::span<const submission> of) override;
   /// Returns how many sends have completed.
   std::size_t reap(std::span<const submission> sends = {});
   void unpack(const filled_buffer& filled);

@@ -94,7 +94,9 @@ void context::on_request(const wire::request& header, const wire::packet& whole,
   receiver_.accept(cause, result, from.size + nominal_overhead);
   const auto on_their_way = static_cast<std::size_t>(std::max<std::int64_t>(unanswered - receiver_.out_of_order(), 1));
   peer_outstanding_ = on_their_way * cc::packet_cost(whole.data.size());
-  owe_acks();
+  const wire::ses_request* const message = whole.as_request();
+  const bool more_follows = !header.to.syn && (message == nullptr || !message->eom);
+  if (!more_follows || !receiver_.may_defer_ack()) owe_acks();
 }
 
 void context::on_control(const wire::control& packet, const origin& from) {

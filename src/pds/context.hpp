@@ -81,7 +81,7 @@ class context final : public cached,
     wire::control_type kind{};
 
    private:
-    std::optional<piece> next_piece(context& /*on*/) override { return piece{}; }
+    piece next_piece(context& /*on*/) override { return piece{}; }
     void write(const piece& /*part*/, framer& frame) override { frame.control(kind); }
   };
 

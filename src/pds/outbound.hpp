@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <system_error>
 
 #include "base/list.hpp"
@@ -16,6 +15,7 @@ struct piece {
   std::uint32_t position = 0;
   std::uint16_t length = 0;  ///< Data bytes.
   bool last = true;          ///< The owner has nothing more to send for now.
+  bool exists = true;        ///< False if it turned out to have nothing at all. An optional would not fit a register.
 };
 
 /// Puts the PDS header in front of whatever an `outbound` writes.
@@ -52,8 +52,7 @@ class outbound : public list_node<outbound> {
   context* carrier() const { return carrier_; }
   bool queued() const { return list<outbound>::linked(*this); }
 
-  /// Empty if there turns out to be nothing to send.
-  virtual std::optional<piece> next_piece(context& on) = 0;
+  virtual piece next_piece(context& on) = 0;
   /// Writes one packet, for the first time or again.
   virtual void write(const piece& part, framer& frame) = 0;
   /// The peer has processed a packet. `ack` is null when its success was only implied.

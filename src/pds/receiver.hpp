@@ -45,6 +45,12 @@ class receiver {
   std::int64_t out_of_order() const { return arrivals_ - next_; }
 
   void accept(const trigger& cause, const verdict& result, std::size_t nominal_size);
+  /// Whether all that is unacknowledged is a modest run in order, for which the sender has not asked.
+  bool may_defer_ack() const {
+    const owed_ack& first = owed_.front();
+    return owed_.size() == 1 && !first.cause.wants_own_ack && !first.cause.marked && next_ == arrivals_ &&
+           first.cause.index + 1 == next_ && first.run < window / 8;
+  }
   /// Owes an ACK for a packet seen before, or for a probe.
   void acknowledge_again(const trigger& cause);
   /// The sender has every response up to `index`. Returns whether any was being kept.

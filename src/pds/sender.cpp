@@ -94,9 +94,9 @@ std::size_t sender::transmit(std::size_t quantum) {
 
 std::size_t sender::send_new() {
   outbound& message = *queue_.front();
-  const std::optional<piece> part = message.next_piece(context_);
-  if (!part || part->last) queue_.erase(message);
-  if (!part) {
+  const piece part = message.next_piece(context_);
+  if (part.last) queue_.erase(message);
+  if (!part.exists) {
     release(message, {});
     context_.check_drained();
     return 0;
@@ -106,11 +106,13 @@ std::size_t sender::send_new() {
   sent_packet& packet = packets_.push_back({});
   packet.owner = &message;
   packet.first_sent = env_.now();
-  packet.part = *part;
-  packet.cost = static_cast<std::uint16_t>(cc::packet_cost(part->length));
+  packet.part = part;
+  packet.cost = static_cast<std::uint16_t>(cc::packet_cost(part.length));
   const bool ends_burst =
       queue_.empty() || !may_number() || peer_.window.in_flight() + packet.cost >= peer_.window.size();
-  emit(index, packet, ends_burst);
+  // Asking a few times in each window keeps it sliding, without the cost of an ACK for every batch.
+  since_ack_request_ += packet.cost;
+  emit(index, packet, ends_burst || since_ack_request_ >= std::min(peer_.window.size() / 4, ack_interval));
   return packet.cost;
 }
 
@@ -144,6 +146,7 @@ void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack) {
   peer_.window.sent(packet.cost);
   ++in_flight_;
   probing_ = false;
+  if (wants_ack) since_ack_request_ = 0;
   clear_told_ = packets_.first() - 1;
 
   wire::request header = context_.header_for(index);

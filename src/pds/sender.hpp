@@ -36,6 +36,8 @@ class sender {
   void repeat_clear();
 
  private:
+  static constexpr std::size_t ack_interval = std::size_t{384} << 10;
+
   enum class fate : std::uint8_t { in_flight, lost, arrived, answered };
 
   struct sent_packet {
@@ -88,6 +90,7 @@ class sender {
   std::int64_t in_flight_ = 0;
   std::int64_t clear_wanted_ = -1;
   std::int64_t clear_told_ = -1;
+  std::size_t since_ack_request_ = 0;
   std::uint16_t message_id_;
 
   std::int64_t newest_arrival_ = -1;  ///< The latest transmission known to have arrived, and how long that took.

@@ -3,8 +3,7 @@
 namespace uet::probe {
 
 directory::~directory() {
-  while (by_age_.pop_front() != nullptr) {
-  }
+  while (by_age_.pop_front() != nullptr) {}
 }
 
 record* directory::add(const address& where) {

@@ -12,8 +12,8 @@ namespace {
 constexpr int reads_per_turn = 8;
 constexpr std::size_t packets_per_turn = 256;
 constexpr std::size_t handlers_per_turn = 2048;
-/// Going round through Asio costs about as much as one poll, so we poll a few times between rounds.
-constexpr duration polling_slice = 3us;
+/// A packet that comes while we are going round through Asio waits for it, so we poll for a while between rounds.
+constexpr duration polling_slice = 12us;
 
 }  // namespace
 
@@ -117,7 +117,9 @@ void driver::wake() {
 
 void driver::run() {
   read_clock();
-  const time_point slice_end = now_ + polling_slice;
+  const bool alone =
+      registry_ != nullptr && registry_->size() == 1;  // Or we might be waiting for the very next handler.
+  const time_point slice_end = alone ? now_ + polling_slice : now_;
   bool active = turn();
   while (!active && polling_ && now_ < slice_end) {
     read_clock();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <asio/execution_context.hpp>
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -19,11 +20,14 @@ class driver_registry final : public asio::execution_context::service {
   void add(const std::shared_ptr<driver>& opened) {
     const std::scoped_lock lock{mutex_};
     drivers_.emplace(opened.get(), opened);
+    size_ = drivers_.size();
   }
   void remove(const driver& gone) {
     const std::scoped_lock lock{mutex_};
     drivers_.erase(&gone);
+    size_ = drivers_.size();
   }
+  std::size_t size() const { return size_.load(std::memory_order_relaxed); }
 
  private:
   // No thread runs the context any more. Destroying one driver's handlers may destroy other endpoints.
@@ -34,6 +38,7 @@ class driver_registry final : public asio::execution_context::service {
   }
 
   std::mutex mutex_;
+  std::atomic<std::size_t> size_ = 0;
   std::map<const driver*, std::weak_ptr<driver>> drivers_;
 };
 

@@ -60,9 +60,9 @@ std::optional<reader::request> reader::next_request() {
   return std::nullopt;
 }
 
-std::optional<pds::piece> reader::next_piece(pds::context& on) {
+pds::piece reader::next_piece(pds::context& on) {
   const std::optional<request> next = has_room() ? next_request() : std::nullopt;
-  if (!next) return std::nullopt;
+  if (!next) return {.exists = false};
   if (held_ == nullptr) {
     held_ = &on;
     on.hold();
@@ -138,7 +138,8 @@ return_code reader::resolve(request& asked, const wire::ses_response& header, st
 void reader::advance() {
   while (!requests_.empty() && requests_.front().acknowledged && requests_.front().resolved) requests_.pop_front();
   if (requests_.empty() && held_ != nullptr) std::exchange(held_, nullptr)->release();
-  wake();
+  // Asking in large batches spares both sides system calls.
+  if (requests_.size() <= max_requests * 3 / 4 && bytes_ <= max_bytes * 3 / 4) wake();
 }
 
 void reader::settled(std::error_code error) { error ? fail_all(error) : wake(); }

@@ -70,7 +70,7 @@ class reader final : public cached, public pds::outbound {
   static constexpr std::int64_t max_requests = 2048;
   static constexpr std::size_t max_bytes = std::size_t{4} << 20;
 
-  std::optional<pds::piece> next_piece(pds::context& on) override;
+  pds::piece next_piece(pds::context& on) override;
   void write(const pds::piece& part, pds::framer& frame) override;
   void answered(const pds::piece& part, const wire::packet* ack) override;
   void settled(std::error_code error) override;

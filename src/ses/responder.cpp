@@ -43,7 +43,7 @@ pds::verdict responder::on_read(const wire::ses_request& request) {
   return answer(request, return_code::ok);
 }
 
-std::optional<pds::piece> responder::next_piece(pds::context& /*on*/) {
+pds::piece responder::next_piece(pds::context& /*on*/) {
   const std::int64_t index = next_++;
   return pds::piece{static_cast<std::uint32_t>(index), reads_[index].header.payload_length, next_ == reads_.end()};
 }

@@ -23,7 +23,7 @@ class responder final : public pds::outbound {
   };
   static constexpr std::int64_t max_reads = 8192;
 
-  std::optional<pds::piece> next_piece(pds::context& on) override;
+  pds::piece next_piece(pds::context& on) override;
   void write(const pds::piece& part, pds::framer& frame) override;
   void answered(const pds::piece& part, const wire::packet* ack) override;
   void too_large(const pds::piece& part) override;

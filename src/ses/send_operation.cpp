@@ -56,7 +56,7 @@ bool send_operation::enqueue() {
   return on != nullptr;
 }
 
-std::optional<pds::piece> send_operation::next_piece(pds::context& on) {
+pds::piece send_operation::next_piece(pds::context& on) {
   if (!std::exchange(sent_any_, true)) {
     message_id_ = on.outgoing().next_message_id();
     stride_ = peer().max_payload();
@@ -74,7 +74,7 @@ std::optional<pds::piece> send_operation::next_piece(pds::context& on) {
   return pds::piece{offset, static_cast<std::uint16_t>(length), progress_ == length_};
 }
 
-void send_operation::write(const pds::piece& part, pds::framer& frame) {
+[[gnu::flatten]] void send_operation::write(const pds::piece& part, pds::framer& frame) {
   wire::ses_request header = peer().request_to(resource_index_, tag_ != 0 ? opcode::tagged_send : opcode::send);
   header.dc = relayed_from_.get() != nullptr;
   header.ie = spoiled_;

@@ -45,7 +45,7 @@ class send_operation final : public peer_operation,
   void interrupt(std::error_code reason) override;
   bool exposed() const override { return sent_any_; }
 
-  std::optional<pds::piece> next_piece(pds::context& on) override;
+  pds::piece next_piece(pds::context& on) override;
   void write(const pds::piece& part, pds::framer& frame) override;
   void answered(const pds::piece& part, const wire::packet* ack) override;
   void too_large(const pds::piece& part) override;

@@ -37,7 +37,7 @@ bool outbox::last_batch_has_room() const {
   return !batches_.empty() && continues(batches_.back(), batches_.back().path, batches_.back().segment_size);
 }
 
-std::byte* outbox::begin_packet(const path& to, std::size_t size) {
+[[gnu::noinline]] std::byte* outbox::begin_packet(const path& to, std::size_t size) {
   size += trailer_size();
   if (arena_used_ + size > arena_size || slices_.size() + slices_per_packet > max_slices) flush();
   if (batches_.empty() || !continues(batches_.back(), to, size)) {
@@ -52,7 +52,7 @@ std::byte* outbox::begin_packet(const path& to, std::size_t size) {
   return &arena_[arena_used_];
 }
 
-void outbox::end_packet(std::span<const std::byte> headers, const data_view& data) {
+[[gnu::noinline]] void outbox::end_packet(std::span<const std::byte> headers, const data_view& data) {
   arena_used_ += headers.size();
   append(headers);
   if (data.size != 0) {

@@ -82,7 +82,7 @@ bool consistent(const ses_request& request, std::size_t data) {
 
 }  // namespace
 
-bool decode(byte_span bytes, packet& out) {
+[[gnu::flatten]] bool decode(byte_span bytes, packet& out) {
   out.ses.emplace<std::monostate>();
   out.extension.emplace<std::monostate>();
   if (bytes.empty() || !take_all(bytes, out)) return false;

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "link/udp_socket.hpp"
+
+namespace uet::link {
+
+/// A connected socket for the one path that is taking nearly all the traffic, while the endpoint polls. It spares the
+/// kernel a route lookup for each packet in both directions, and cannot be seen on the wire.
+class express_lane {
+ public:
+  /// Null while the lane is closed.
+  const udp_socket* socket() const { return socket_ ? &*socket_ : nullptr; }
+  std::uint64_t kernel_drops() const { return earlier_drops_ + (socket_ ? socket_->kernel_drops() : 0); }
+
+  /// Counts a batch for `to`, and gives the socket to send it from.
+  const udp_socket& socket_for(const path& to, const udp_socket& main) {
+    if (socket_ && to == path_) {
+      bypasses_ = 0;
+      return *socket_;
+    }
+    if (socket_) {
+      ++bypasses_;
+    } else if (to != path_) {
+      path_ = to;
+      streak_ = 0;
+    } else if (++streak_ == streak_to_open && !to.local.is_wildcard()) {
+      if (std::optional<udp_socket> twin = main.connect_twin(to)) socket_.emplace(std::move(*twin));
+    }
+    return main;
+  }
+
+  /// The main socket is read straight after any traffic, and otherwise on every few polls.
+  bool main_socket_due() {
+    if (--polls_until_main_ != 0) return false;
+    polls_until_main_ = 16;
+    return true;
+  }
+  void read_main_socket_next() { polls_until_main_ = 1; }
+
+  bool outlived_use() const { return bypasses_ >= bypasses_to_close; }
+  /// A packet that comes between the last read and this is lost, as any may be.
+  void close() {
+    earlier_drops_ = kernel_drops();
+    socket_.reset();
+    streak_ = bypasses_ = 0;
+  }
+
+ private:
+  // Opening costs what about 30 batches save.
+  static constexpr std::uint64_t streak_to_open = 256;
+  static constexpr std::uint64_t bypasses_to_close = 32;
+
+  std::optional<udp_socket> socket_;
+  path path_;
+  std::uint64_t streak_ = 0;
+  std::uint64_t bypasses_ = 0;
+  std::uint64_t earlier_drops_ = 0;
+  unsigned polls_until_main_ = 1;
+};
+
+}  // namespace uet::link

@@ -1,0 +1,39 @@
+find_package(doctest REQUIRED)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+# Tests spend their time in the library and their build time in templates.
+add_compile_options($<$<NOT:$<BOOL:${UET_SANITIZE}>>:-O0>)
+
+add_library(test_support OBJECT support/main.cpp)
+target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(test_support PUBLIC uet_sim doctest::doctest)
+
+# Builds test_<name> from every source file in the current directory.
+function(uet_test_program name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  target_precompile_headers(test_${name} PRIVATE <doctest/doctest.h> <uet/uet.hpp> <fmt/format.h>)
+endfunction()
+
+# A test that cannot run here says why, and exits with 77.
+function(uet_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+set(python "${Python3_EXECUTABLE}" -B)
+set(backends socket)
+if(UET_WITH_URING)
+  list(APPEND backends uring)
+endif()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH directory)
+  add_subdirectory("${directory}")
+endforeach()
+
+uet_test(interop ${python} "${CMAKE_CURRENT_SOURCE_DIR}/interop/test_interop.py" $<TARGET_FILE:echo_server>)
+uet_test(lossy_bed ${python} "${PROJECT_SOURCE_DIR}/bench/verify_lossy.py" $<TARGET_FILE:uet_command> ${backends})
