@@ -384,13 +384,17 @@ class Rendezvous(InteropTest):
         pieces = [self.peer.read_data[read.ses.message_id, read.ses.message_offset] for read in reads]
         self.assert_same_bytes(b"".join(pieces), data)
 
-    def test_server_reads_an_offer_from_the_address_given_and_signals_the_end(self):
+    def test_server_reads_each_byte_of_an_offer_once_from_the_address_given(self):
         data = noise(50_000)
         rendezvous = self.offer(data)
         self.assert_echo(data)
-        last_read = self.peer.wait_for("empty READ", lambda: next(
-            (read for read in self.peer.reads if read.ses.request_length == 0), None))
-        self.assertEqual(last_read.ses.buffer_offset, rendezvous.read_offset + len(data))
+        self.assert_no_more_echoes()
+        read_up_to = rendezvous.read_offset
+        for offset, length in sorted((read.ses.buffer_offset, read.ses.request_length) for read in self.peer.reads):
+            self.assertEqual(offset, read_up_to)
+            self.assertNotEqual(length, 0, "only a receive that truncates ends with an empty READ")
+            read_up_to += length
+        self.assertEqual(read_up_to, rendezvous.read_offset + len(data))
         addresses = {(read.ses.ri_generation, read.ses.pid_on_fep, read.ses.resource_index) for read in self.peer.reads}
         self.assertEqual(addresses, {(rendezvous.ri_generation, rendezvous.pid_on_fep, rendezvous.resource_index)})
 
