@@ -2,7 +2,9 @@ find_package(doctest REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 # Tests spend their time in the library and their build time in templates.
-add_compile_options($<$<NOT:$<BOOL:${UET_SANITIZE}>>:-O0>)
+if(NOT UET_SANITIZE)
+  add_compile_options(-O0)
+endif()
 
 add_library(test_support OBJECT support/main.cpp)
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
