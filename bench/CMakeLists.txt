@@ -2,5 +2,10 @@ add_executable(asio_tcp_pingpong asio_tcp_pingpong.cpp)
 target_compile_features(asio_tcp_pingpong PRIVATE cxx_std_20)
 target_link_libraries(asio_tcp_pingpong PRIVATE uet_asio fmt::fmt)
 
-# The peers that no package provides.
-add_custom_target(bench_peers DEPENDS asio_tcp_pingpong)
+foreach(side server client)
+  add_executable(peer_costs_${side} peer_costs/${side}.cpp)
+  target_link_libraries(peer_costs_${side} PRIVATE uet::uet fmt::fmt)
+endforeach()
+
+# What the benchmarks run, apart from the uet command and the programs that packages provide.
+add_custom_target(bench_peers DEPENDS asio_tcp_pingpong peer_costs_server peer_costs_client)

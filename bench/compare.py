@@ -7,6 +7,7 @@ import math
 import sys
 
 import installation
+import peer_section
 import table
 from bed import BedUnavailable, open_bed, unwind_on_signals
 from process import RunFailed
@@ -15,14 +16,14 @@ from rows import ROWS
 
 
 def parse_arguments():
-    listing = "\n".join(f"  {row.name:<18}{row.title}" for row in ROWS)
+    known = {row.name: row.title for row in ROWS} | {peer_section.NAME: peer_section.TITLE}
+    listing = "\n".join(f"  {name:<18}{title}" for name, title in known.items())
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=f"rows:\n{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", metavar="ROW", help="rows to measure (default: all)")
     parser.add_argument("--runs", type=int, default=3, help="runs of each program (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=2, help="length of a run (default: %(default)s)")
     arguments = parser.parse_intermixed_args()
-    known = [row.name for row in ROWS]
     for name in arguments.rows:
         if name not in known:
             parser.error(f"no row is named '{name}'; the rows are {', '.join(known)}")
@@ -55,6 +56,9 @@ def main():
         if row.name in arguments.rows or not arguments.rows:
             summaries.append(measure(row, arguments.runs, arguments.seconds))
             table.print_row(summaries[-1])
+    if peer_section.NAME in arguments.rows or not arguments.rows:
+        summaries.append(peer_section.measure(arguments.runs, arguments.seconds))
+        table.print_section(summaries[-1])
     report = {"versions": versions, "runs": arguments.runs, "seconds": arguments.seconds, "rows": summaries}
     installation.BUILD.mkdir(exist_ok=True)
     (installation.BUILD / "bench.json").write_text(json.dumps(report, indent=2) + "\n")

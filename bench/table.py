@@ -20,12 +20,22 @@ def print_row(summary):
     print(flush=True)
 
 
+def print_section(summary):
+    print(f"{summary['row']}: {summary['title']}")
+    for figure in summary["ours"]["figures"]:
+        goal = f"goal: under {figure['limit']:g}, {figure['verdict']}" if figure["verdict"] else ""
+        _print_line(figure["name"], f"{_figure(figure['median'])} {figure['unit']}", _range(figure["values"]), "", goal)
+    for failure in summary["ours"]["failures"]:
+        _print_line("uet", "failed", "", "", textwrap.shorten(failure, 160))
+    print(flush=True)
+
+
 def _print_program(program, unit):
     values, failures = program["values"], program["failures"]
     backends = sorted({sample["backend"] for sample in program["samples"] if sample["backend"]})
     name = f"{program['name']} ({', '.join(backends)})" if backends else program["name"]
     median = f"{_figure(program['median'])} {unit}" if values else "failed"
-    spread = f"{_figure(min(values))} - {_figure(max(values))}" if values else ""
+    spread = _range(values) if values else ""
     note = ""
     if failures:
         reason = textwrap.shorten(failures[0], 160)
@@ -35,6 +45,10 @@ def _print_program(program, unit):
 
 def _print_line(name, median, spread, lead, note):
     print(f"  {name:<26}{median:>16}{spread:>24}{lead:>9}  {note}".rstrip(), flush=True)
+
+
+def _range(values):
+    return f"{_figure(min(values))} - {_figure(max(values))}"
 
 
 def _lead(lead):
