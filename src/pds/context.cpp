@@ -133,6 +133,8 @@ void context::on_sequenced_control(const wire::control& packet, const receiver::
   }
   if (!admit(cause, packet, from)) return;
   if (is_close) {
+    // The Close has overtaken the answers to read data, and without them that send would never complete.
+    if (holds_ != 0) return refuse(nack_code::no_resource, packet, from);
     receiver_.clear_through(cause.index);
     closed_by_peer_ = true;
     changed_.notify();

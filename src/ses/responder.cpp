@@ -28,6 +28,7 @@ pds::verdict responder::on_read(const wire::ses_request& request) {
   if (length == 0) {
     memory->was_read(offset, 0);
   } else {
+    if (reads_.empty()) on_.hold();
     reads_.push_back({.key = request.match_bits,
                       .offset = offset,
                       .header = {.format = wire::next_header::response_data,
@@ -71,6 +72,7 @@ void responder::answered(const pds::piece& part, const wire::packet* ack) {
   at(part).answered = true;
   const read asked = at(part);
   while (!reads_.empty() && reads_.front().answered) reads_.pop_front();
+  if (reads_.empty()) on_.release();
 
   exposure* const memory = exposed_.find(asked.key);
   const return_code code = result_in(ack);
