@@ -1,14 +1,32 @@
 #include "link/open.hpp"
 
+#include <thread>
+
 #include "base/failure.hpp"
+#include "base/time.hpp"
 #if UET_WITH_URING
 #include "link/uring_link.hpp"
 #endif
 
 namespace uet::link {
+namespace {
+
+// The kernel takes a killed process's ring down in the background, and until then its receive holds the port.
+udp_socket bind_patiently(const address& local, const endpoint_options& options) {
+  for (auto pause = 1ms;; pause *= 2) {
+    try {
+      return udp_socket{local, options};
+    } catch (const std::system_error& error) {
+      if (error.code() != std::errc::address_in_use || pause > 256ms) throw;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace
 
 std::unique_ptr<socket_link> open_udp(const address& local, const endpoint_options& options, const tuning& sizes) {
-  udp_socket socket{local, options};
+  udp_socket socket = bind_patiently(local, options);
   if (options.backend == backend::socket) return std::make_unique<socket_link>(std::move(socket), sizes);
 
   std::string obstacle = "this build of uet has no liburing";
