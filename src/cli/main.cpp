@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <cstdio>
 #include <uet/endpoint.hpp>
 
@@ -8,6 +9,14 @@ namespace uet::cli {
 namespace {
 
 constexpr double a_day = 86400;
+
+/// CLI::Range would let NaN through.
+CLI::Validator seconds_from(double least) {
+  const auto refuse_nan = [](const std::string& text) {
+    return std::isnan(std::strtod(text.c_str(), nullptr)) ? "Value " + text + " is not a number" : std::string{};
+  };
+  return (CLI::Range(least, a_day) & CLI::Validator{refuse_nan, ""}).description("");
+}
 
 void add_endpoint_options(CLI::App& command, endpoint_options& options) {
   static const std::map<std::string, backend> backends{
@@ -44,7 +53,7 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(std::size_t{0}, max_message_size).description(""))
       ->capture_default_str();
   perf_command.add_option("--seconds", perf.seconds, "How long to run")
-      ->check(CLI::Range(0.001, a_day).description(""))
+      ->check(seconds_from(0.001))
       ->capture_default_str();
   perf_command.add_option("--in-flight", perf.in_flight, "Operations kept pending; each test has its own default")
       ->check(CLI::Range(1, 1 << 20).description(""));
@@ -60,10 +69,10 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(1, 1'000'000).description(""))
       ->capture_default_str();
   ping_command.add_option("-i,--interval", pings.interval, "Seconds between them")
-      ->check(CLI::Range(0.0, a_day).description(""))
+      ->check(seconds_from(0.0))
       ->capture_default_str();
   ping_command.add_option("-W,--timeout", pings.timeout, "Seconds to wait for each")
-      ->check(CLI::Range(0.001, a_day).description(""))
+      ->check(seconds_from(0.001))
       ->capture_default_str();
   add_endpoint_options(ping_command, options);
 
