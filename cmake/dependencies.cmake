@@ -15,3 +15,6 @@ target_link_libraries(uet_asio INTERFACE Threads::Threads)
 target_compile_features(uet_asio INTERFACE cxx_std_20)
 # Asio 1.22 does not see that Clang has coroutines with libstdc++.
 target_compile_definitions(uet_asio INTERFACE $<$<CXX_COMPILER_ID:Clang>:ASIO_HAS_CO_AWAIT>)
+# Asio 1.22 picks its allocator by whether a standard header came before it, so two sources could free each other's
+# memory the wrong way.
+target_compile_definitions(uet_asio INTERFACE ASIO_HAS_STD_ALIGNED_ALLOC)
