@@ -4,6 +4,11 @@ set(uet_package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/uet")
 install(TARGETS uet uet_asio EXPORT uet-targets)
 install(DIRECTORY include/uet TYPE INCLUDE)
 if(UET_BUILD_PROGRAMS)
+  if(BUILD_SHARED_LIBS AND NOT CMAKE_INSTALL_RPATH)
+    # So that the command finds the library under any prefix.
+    file(RELATIVE_PATH uet_bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+    set_target_properties(uet_command PROPERTIES INSTALL_RPATH "$ORIGIN/${uet_bin_to_lib}")
+  endif()
   install(TARGETS uet_command)
 endif()
 
