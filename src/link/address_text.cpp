@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "base/failure.hpp"
@@ -30,7 +31,7 @@ std::optional<address> parse_numeric(const std::string& host, std::uint16_t port
   if (percent == std::string::npos) return parsed;
   const std::string zone = host.substr(percent + 1);
   parsed.scope = parse_number<std::uint32_t>(zone).value_or(if_nametoindex(zone.c_str()));
-  return parsed.scope != 0 ? std::optional{parsed} : std::nullopt;
+  return parsed.scope != 0 && !parsed.ip.is_v4() ? std::optional{parsed} : std::nullopt;
 }
 
 /// Null if the host is a numeric address or could be a name.

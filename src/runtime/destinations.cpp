@@ -3,6 +3,21 @@
 #include "link/address_text.hpp"
 
 namespace uet::runtime {
+namespace {
+
+bool is_link_local(const ip_address& ip) { return ip.bytes[0] == 0xfe && (ip.bytes[1] & 0xc0) == 0x80; }
+
+}  // namespace
+
+std::string_view unfit_for_endpoint(const address& where) {
+  if (where.ip.is_multicast() || where.ip == ip_address::v4({255, 255, 255, 255})) {
+    return "an endpoint cannot have a multicast or broadcast address";
+  }
+  if (is_link_local(where.ip) && where.scope == 0) {
+    return "a link-local address needs its interface, as in [fe80::1%eth0]:4793";
+  }
+  return {};
+}
 
 std::vector<address> destinations(const address& local, const std::vector<address>& candidates, std::string_view text) {
   const bool dual_stack = local.ip == ip_address{};
@@ -14,14 +29,11 @@ std::vector<address> destinations(const address& local, const std::vector<addres
       const bool v4 = each.ip.is_v4() || local.ip.is_v4();
       each.ip = v4 ? ip_address::v4({127, 0, 0, 1}) : ip_address::v6_loopback();
     }
-    const bool link_local = each.ip.bytes[0] == 0xfe && (each.ip.bytes[1] & 0xc0) == 0x80;
-    each.scope = link_local ? (each.scope != 0 ? each.scope : local.scope) : 0;
+    each.scope = is_link_local(each.ip) ? (each.scope != 0 ? each.scope : local.scope) : 0;
     if (each.port == 0) {
       mistake = "a peer's port cannot be 0";
-    } else if (each.ip.is_multicast()) {
-      mistake = "a peer cannot be a multicast group";
-    } else if (link_local && each.scope == 0) {
-      mistake = "a link-local address needs its interface, as in [fe80::1%eth0]:4793";
+    } else if (const std::string_view reason = unfit_for_endpoint(each); !reason.empty()) {
+      mistake = reason;
     } else if (!dual_stack && each.ip.is_v4() != local.ip.is_v4()) {
       mistake = "its IP version is not that of " + local.to_string() + "; bind \":PORT\" to use both";
     } else {

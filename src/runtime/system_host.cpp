@@ -8,6 +8,7 @@
 
 #include "base/failure.hpp"
 #include "link/open.hpp"
+#include "runtime/destinations.hpp"
 #include "runtime/driver.hpp"
 
 namespace uet::runtime {
@@ -123,6 +124,9 @@ std::unique_ptr<host> make_system_host(const asio::any_io_executor& executor, st
                                        const endpoint_options& options, const link::tuning& sizes) {
   const std::vector<address> candidates = local_candidates(executor, local);
   for (auto each = candidates.begin();; ++each) {
+    if (const std::string_view reason = unfit_for_endpoint(*each); !reason.empty()) {
+      throw std::system_error{link::invalid_address(local, reason)};
+    }
     try {
       return std::make_unique<system_host>(executor, link::open_udp(*each, options, sizes));
     } catch (const std::system_error& error) {
