@@ -6,6 +6,7 @@
 #include <span>
 #include <type_traits>
 #include <uet/detail/block_cache.hpp>
+#include <utility>
 #include <vector>
 
 namespace uet::detail {
@@ -97,6 +98,17 @@ using mutable_ranges = byte_ranges<std::byte>;
 template <class T>
 concept buffer_sequence = contiguous_bytes<std::remove_reference_t<T>> || requires(T& t) {
   requires contiguous_bytes<std::remove_reference_t<decltype(*std::begin(t))>>;
+};
+
+/// A container is told from a view by this: its contents are const when it is.
+template <class T>
+concept owning_run = requires { requires !std::is_same_v<element_of<T>, element_of<const T>>; };
+
+/// Its bytes die with it: a string, vector or array, or a container of those.
+template <class T>
+concept owns_bytes = (contiguous_bytes<T> && owning_run<T>) || requires(T& t) {
+  requires owning_run<std::remove_cvref_t<decltype(*std::begin(t))>>;
+  requires !std::is_same_v<decltype(*std::begin(t)), decltype(*std::begin(std::as_const(t)))>;
 };
 
 template <class Byte, class Buffers>

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#ifdef __has_feature
+#define UET_HAS_FEATURE(name) __has_feature(name)
+#else
+#define UET_HAS_FEATURE(name) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || UET_HAS_FEATURE(address_sanitizer) || \
+    UET_HAS_FEATURE(thread_sanitizer)
+#define UET_SANITIZED 1
+#else
+#define UET_SANITIZED 0
+#endif
+
+namespace uet::test {
+
+/// Ends the whole program as skipped, so a case that may call it needs a ctest entry of its own.
+[[noreturn]] inline void skip(const std::string& reason) {
+  std::printf("skipped: %s\n", reason.c_str());
+  std::fflush(stdout);
+  std::_Exit(77);
+}
+
+}  // namespace uet::test
