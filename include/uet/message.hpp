@@ -28,7 +28,9 @@ class message {
   explicit message(std::size_t size);
   /// A copy of a string, vector, array, span or Asio buffer.
   template <detail::contiguous_bytes Bytes>
-  explicit message(const Bytes& bytes) : message(copy_of(detail::view_bytes<const std::byte>(bytes))) {}
+  explicit message(const Bytes& bytes) : message(detail::ranges_of<const std::byte>(bytes)) {}
+  /// For the library's use.
+  explicit message(const detail::const_ranges& bytes);
   explicit message(const char* text) : message(std::string_view{text}) {}
 
   message(message&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
@@ -68,7 +70,6 @@ class message {
   };
   static constexpr message_info no_info{};
 
-  static message copy_of(std::span<const std::byte> bytes);
   void release() noexcept;
 
   block* block_ = nullptr;

@@ -25,10 +25,8 @@ message uninitialised(std::size_t size) {
 
 message::message(std::size_t size) : message(uninitialised(size)) { std::ranges::fill(bytes(), std::byte{}); }
 
-message message::copy_of(std::span<const std::byte> bytes) {
-  message made = uninitialised(bytes.size());
-  std::ranges::copy(bytes, made.data());
-  return made;
+message::message(const detail::const_ranges& bytes) : message(uninitialised(bytes.size())) {
+  copy_out(bytes, 0, this->bytes());
 }
 
 message message::share() const noexcept {

@@ -21,8 +21,8 @@ payload payload_of(Bytes&& bytes) {
     return {const_ranges{std::as_const(bytes).bytes()}, std::forward<Bytes>(bytes)};
   } else if constexpr (std::is_same_v<std::remove_cvref_t<Bytes>, message>) {
     return {const_ranges{bytes.bytes()}, bytes.share()};
-  } else if constexpr (!std::is_reference_v<Bytes> && contiguous_bytes<Bytes> && requires { bytes.capacity(); }) {
-    return payload_of(message{bytes});  // A temporary string or vector could die before the send does.
+  } else if constexpr (!std::is_reference_v<Bytes> && owns_bytes<std::remove_const_t<Bytes>>) {
+    return payload_of(message{ranges_of<const std::byte>(bytes)});  // A temporary could die before the send does.
   } else {
     return {ranges_of<const std::byte>(bytes), {}};
   }
