@@ -12,9 +12,11 @@ class express_lane {
   const udp_socket* socket() const { return socket_ ? &*socket_ : nullptr; }
   std::uint64_t kernel_drops() const { return earlier_drops_ + (socket_ ? socket_->kernel_drops() : 0); }
 
+  bool serves(const path& to) const { return socket_ && to == path_; }
+
   /// Counts a batch for `to`, and gives the socket to send it from.
   const udp_socket& socket_for(const path& to, const udp_socket& main) {
-    if (socket_ && to == path_) {
+    if (serves(to) && !retired_) {
       bypasses_ = 0;
       return *socket_;
     }
@@ -37,12 +39,18 @@ class express_lane {
   }
   void read_main_socket_next() { polls_until_main_ = 1; }
 
-  bool outlived_use() const { return bypasses_ >= bypasses_to_close; }
-  /// A packet that comes between the last read and this is lost, as any may be.
-  void close() {
+  bool outlived_use() const { return retired_ || bypasses_ >= bypasses_to_close; }
+  /// Turns traffic in both directions back to the main socket. What has already arrived can still be read.
+  void retire() {
+    if (!std::exchange(retired_, true)) socket_->stop_arrivals();
+  }
+  /// For when a read has found it empty. It takes two, so that no packet can slip in between the last and the close.
+  void wind_down() {
+    if (!retired_) return retire();
     earlier_drops_ = kernel_drops();
     socket_.reset();
     streak_ = bypasses_ = 0;
+    retired_ = false;
   }
 
  private:
@@ -52,6 +60,7 @@ class express_lane {
 
   std::optional<udp_socket> socket_;
   path path_;
+  bool retired_ = false;
   std::uint64_t streak_ = 0;
   std::uint64_t bypasses_ = 0;
   std::uint64_t earlier_drops_ = 0;

@@ -55,22 +55,31 @@ bool socket_link::may_segment(const outgoing_batch& batch) const {
 }
 
 void socket_link::send(std::span<outgoing_batch> batches) {
-  const auto must_split = [this](const outgoing_batch& batch) { return batch.packets > 1 && !may_segment(batch); };
+  const auto is_split = [this](const outgoing_batch& batch) { return must_split(batch); };
   for (std::span<outgoing_batch> rest = batches; !rest.empty();) {
-    const auto whole = static_cast<std::size_t>(std::ranges::find_if(rest, must_split) - rest.begin());
+    const auto whole = static_cast<std::size_t>(std::ranges::find_if(rest, is_split) - rest.begin());
     whole == 0 ? send_singly(rest.front()) : send_whole(rest.first(whole));
     rest = rest.subspan(std::max<std::size_t>(whole, 1));
   }
+  for (outgoing_batch& batch : batches) {
+    if (batch.error) try_other_ways(batch);
+  }
+}
+
+void socket_link::try_other_ways(outgoing_batch& batch) {
+  // A connected socket fails a send with the ICMP error of an earlier one, which says nothing of this batch.
+  if (express_.serves(batch.path) && batch.error != std::errc::resource_unavailable_try_again) {
+    express_.retire();
+    batch.error = {};
+    must_split(batch) ? send_singly(batch) : send_whole({&batch, 1});
+  }
   // A device that cannot segment gives one of these errors. So, on older kernels, does a segment above the MTU, but
   // then the packets fail alone as well, and GSO is not to blame.
-  for (outgoing_batch& batch : batches) {
-    if (batch.packets == 1 || (batch.error != std::errc::io_error && batch.error != std::errc::invalid_argument))
-      continue;
-    send_singly(batch);
-    if (!batch.error && may_segment(batch)) {
-      routes_without_gso_.insert({.ip = batch.path.remote.ip});
-      ++gso_fallbacks_;
-    }
+  if (batch.packets == 1 || (batch.error != std::errc::io_error && batch.error != std::errc::invalid_argument)) return;
+  send_singly(batch);
+  if (!batch.error && may_segment(batch)) {
+    routes_without_gso_.insert({.ip = batch.path.remote.ip});
+    ++gso_fallbacks_;
   }
 }
 
@@ -158,7 +167,7 @@ std::span<const incoming_batch> socket_link::receive() {
     if (buffers_used_ != before) {
       express_.read_main_socket_next();
     } else if (!polling_ || express_.outlived_use()) {
-      express_.close();
+      express_.wind_down();
     }
   }
   last_read_found_data_ = buffers_used_ != 0;
@@ -174,7 +183,7 @@ void socket_link::read_from(const udp_socket& source, std::size_t most) {
   }
 }
 
-// Nothing waits on the express lane, so one more `receive` must find it empty and close it.
+// Nothing waits on the express lane, so `receive` must first find it empty and close it.
 bool socket_link::prepare_to_sleep() {
   polling_ = false;
   return express_.socket() == nullptr;

@@ -68,7 +68,9 @@ class socket_link : public link {
   void read_from(const udp_socket& source, std::size_t most);
   void send_whole(std::span<outgoing_batch> batches);
   void send_singly(outgoing_batch& batch);
+  void try_other_ways(outgoing_batch& batch);
   bool may_segment(const outgoing_batch& batch) const;
+  bool must_split(const outgoing_batch& batch) const { return batch.packets > 1 && !may_segment(batch); }
   void offer_buffer(std::size_t index);
 
   udp_socket socket_;

@@ -6,6 +6,7 @@
 #include <netinet/udp.h>
 
 #include <climits>
+#include <tuple>
 
 namespace uet::link {
 namespace {
@@ -103,6 +104,12 @@ std::optional<udp_socket> udp_socket::connect_twin(const path& to) const {
   if (connect(twin->get(), &name.any, name.size()) != 0) return std::nullopt;
   twin->connected_ = true;
   return twin;
+}
+
+// Disconnecting would draw every peer's packets to it, so it is connected to itself.
+void udp_socket::stop_arrivals() const {
+  const socket_address name = socket_address::of(local_, family_);
+  std::ignore = connect(get(), &name.any, name.size());
 }
 
 void udp_socket::configure() {

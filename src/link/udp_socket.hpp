@@ -41,6 +41,8 @@ class udp_socket {
   /// A second socket on the same port that is connected to one path, or nothing if the kernel will not have it.
   /// Packets from that path go to the second socket for as long as it is open.
   std::optional<udp_socket> connect_twin(const path& to) const;
+  /// For a twin: its path's packets go to the first socket again.
+  void stop_arrivals() const;
 
   int get() const { return socket_.get(); }
   const address& local() const { return local_; }

@@ -20,8 +20,10 @@ uring_link::uring_link(udp_socket socket, const tuning& sizes, std::unique_ptr<u
 
 // Closing the socket would not end the receive, which would keep the port and write into freed buffers.
 uring_link::~uring_link() {
-  begin_polling();
-  for (reap(); armed_ && ring_->submit(1) == 0;) reap();
+  for (reap(); armed_; reap()) {
+    cancel_receive();
+    if (ring_->submit(1) != 0) break;
+  }
 }
 
 link_info uring_link::info() const {
@@ -44,6 +46,8 @@ std::size_t uring_link::reap(std::span<const submission> sends) {
       }
       // It can end with any completion: out of buffers, cancelled, or its thread gone. The data waits in the socket.
       if ((done->flags & IORING_CQE_F_MORE) == 0) armed_ = cancelling_ = false;
+    } else if (done->res < 0 && done->user_data == user_data(cancelling, generation_)) {
+      cancelling_ = false;  // It missed a receive that was running on another thread, so it must be asked again.
     }
   }
   return sent;
@@ -86,6 +90,10 @@ void uring_link::unpack(const filled_buffer& filled) {
 
 void uring_link::begin_polling() {
   socket_link::begin_polling();
+  cancel_receive();
+}
+
+void uring_link::cancel_receive() {
   if (!armed_ || std::exchange(cancelling_, true)) return;
   io_uring_sqe& entry = ring_->next_entry();
   io_uring_prep_cancel64(&entry, user_data(receiving, generation_), 0);

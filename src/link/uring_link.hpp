@@ -29,6 +29,7 @@ class uring_link final : public socket_link {
   std::size_t reap(std::span<const submission> sends = {});
   void unpack(const filled_buffer& filled);
   void return_buffers();
+  void cancel_receive();
 
   std::unique_ptr<uring> ring_;
   msghdr layout_{};
