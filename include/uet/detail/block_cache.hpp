@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 namespace uet::detail {
 
@@ -19,13 +20,18 @@ struct cached_allocator {
   template <class U>
   cached_allocator(const cached_allocator<U>& /*other*/) noexcept {}
 
-  T* allocate(std::size_t count) { return reinterpret_cast<T*>(allocate_block(count * element_size())); }
+  T* allocate(std::size_t count) {
+    if (over_aligned()) return std::allocator<T>{}.allocate(count);
+    return reinterpret_cast<T*>(allocate_block(count * element_size()));
+  }
   void deallocate(T* block, std::size_t count) noexcept {
+    if (over_aligned()) return std::allocator<T>{}.deallocate(block, count);
     free_block(reinterpret_cast<std::byte*>(block), count * element_size());
   }
   friend bool operator==(cached_allocator /*a*/, cached_allocator /*b*/) noexcept { return true; }
 
  private:
+  static constexpr bool over_aligned() { return alignof(T) > __STDCPP_DEFAULT_NEW_ALIGNMENT__; }
   static constexpr std::size_t element_size() { return sizeof(T); }  // NOLINT(bugprone-sizeof-expression)
 };
 

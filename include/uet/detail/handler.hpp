@@ -6,6 +6,7 @@
 #include <asio/associated_executor.hpp>
 #include <asio/async_result.hpp>
 #include <asio/dispatch.hpp>
+#include <asio/executor_work_guard.hpp>
 #include <memory>
 #include <optional>
 #include <uet/detail/block_cache.hpp>
@@ -30,8 +31,6 @@ concept token_for =
 template <class Handler, class... Results>
 class stored_handler final : public completion<Results...> {
   using executor = asio::associated_executor_t<Handler, asio::any_io_executor>;
-  using tracked_executor =
-      std::decay_t<decltype(asio::prefer(std::declval<executor>(), asio::execution::outstanding_work.tracked))>;
   using allocator = typename std::allocator_traits<
       asio::associated_allocator_t<Handler, cached_allocator<std::byte>>>::template rebind_alloc<stored_handler>;
 
@@ -44,7 +43,7 @@ class stored_handler final : public completion<Results...> {
   stored_handler(Handler&& handler, runtime::driver& driver) : handler_(std::move(handler)) {
     const asio::any_io_executor& home = executor_of(driver);
     if (const executor own = asio::get_associated_executor(handler_, home); !is_home(own, home)) {
-      elsewhere_.emplace(asio::prefer(own, asio::execution::outstanding_work.tracked));
+      elsewhere_.emplace(own);
     }
     if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected()) {
       slot.assign([&driver, this](asio::cancellation_type type) {
@@ -57,12 +56,10 @@ class stored_handler final : public completion<Results...> {
     asio::get_associated_cancellation_slot(handler_).clear();
     allocator memory = allocator_of(handler_);
     auto elsewhere = std::move(elsewhere_);
-    auto call = [handler = std::move(handler_), error = this->error, results = std::move(this->results)]() mutable {
-      std::apply([&](Results&... each) { std::move(handler)(error, std::move(each)...); }, results);
-    };
+    bound_call call{std::move(handler_), this->error, std::move(this->results)};
     destroy(memory);  // First, so that the handler's next operation can reuse the memory.
     if (elsewhere) {
-      asio::dispatch(*elsewhere, std::move(call));
+      asio::dispatch(elsewhere->get_executor(), std::move(call));
     } else {
       call();
     }
@@ -75,6 +72,20 @@ class stored_handler final : public completion<Results...> {
   }
 
  private:
+  /// Keeps the handler's allocator, for the trip to another executor.
+  struct bound_call {
+    using allocator_type = allocator;
+    allocator_type get_allocator() const { return allocator_of(handler); }
+
+    void operator()() {
+      std::apply([this](Results&... each) { std::move(handler)(error, std::move(each)...); }, results);
+    }
+
+    Handler handler;
+    std::error_code error;
+    std::tuple<Results...> results;
+  };
+
   static allocator allocator_of(const Handler& handler) {
     return allocator(asio::get_associated_allocator(handler, cached_allocator<std::byte>{}));
   }
@@ -93,7 +104,7 @@ class stored_handler final : public completion<Results...> {
   }
 
   Handler handler_;
-  std::optional<tracked_executor> elsewhere_;
+  std::optional<asio::executor_work_guard<executor>> elsewhere_;
 };
 
 /// Starts `Start(driver, args..., completion)` when the token says so.
