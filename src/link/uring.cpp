@@ -3,12 +3,17 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <tuple>
 
 namespace uet::link {
 namespace {
 
 constexpr std::size_t buffer_ring_bytes = 4096;  // One page describes 256 buffers.
 constexpr unsigned fewest_entries = 4;
+
+// liburing maps and unmaps by raw system calls, which ThreadSanitizer does not see. This shows it that a ring which
+// takes over another's addresses comes after that one.
+std::atomic<unsigned> rings_ended;
 
 // liburing returns the error, and leaves errno alone.
 void check(int result, const char* step) {
@@ -30,7 +35,7 @@ uring::uring(const tuning& sizes) : buffer_count_(sizes.receive_buffers) {
     check(io_uring_register_buf_ring(&ring_, &registration, 0), "registering the buffer ring (needs Linux 5.19)");
     check_multishot();
   } catch (...) {
-    io_uring_queue_exit(&ring_);
+    tear_down();
     throw;
   }
 }
@@ -47,6 +52,12 @@ void uring::set_up(const tuning& sizes) {
   }
   check(result, result == -ENOMEM ? "io_uring_setup (raise `ulimit -l`)"
                                   : "io_uring_setup (seccomp or kernel.io_uring_disabled may forbid it)");
+  std::ignore = rings_ended.load(std::memory_order_acquire);
+}
+
+void uring::tear_down() {
+  rings_ended.fetch_add(1, std::memory_order_release);
+  io_uring_queue_exit(&ring_);
 }
 
 // No probe tells of flags, so try it: a kernel that knows the flag gets as far as refusing the descriptor.

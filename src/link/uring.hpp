@@ -21,7 +21,7 @@ class uring {
   explicit uring(const tuning& sizes);
   uring(const uring&) = delete;
   uring& operator=(const uring&) = delete;
-  ~uring() { io_uring_queue_exit(&ring_); }
+  ~uring() { tear_down(); }
 
   io_uring* get() { return &ring_; }
   int descriptor() const { return ring_.ring_fd; }
@@ -40,6 +40,7 @@ class uring {
   };
 
   void set_up(const tuning& sizes);
+  void tear_down();
   void check_multishot();
 
   io_uring ring_{};

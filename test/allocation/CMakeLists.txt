@@ -1,0 +1,2 @@
+uet_test_program(allocation)
+uet_test(allocation test_allocation)

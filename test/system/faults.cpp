@@ -1,0 +1,238 @@
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include <thread>
+
+#include "support/skip.hpp"
+#include "system/loopback.hpp"
+
+namespace uet::test {
+namespace {
+
+TEST_CASE_FIXTURE(loopback, "faults: a device that stops segmenting costs no packet") {
+  int batches = 0;
+  endpoint client = open("127.0.0.1:0", {}, {.send_fault = [&batches](const outgoing_batch& batch) {
+                           return batch.packets > 1 && ++batches >= 10 ? EIO : 0;
+                         }});
+  endpoint server = open();
+  for (int i = 0; i < 4; ++i) transfer(client, server, 1 << 20);
+  CHECK(client.stats().gso_fallbacks == 1);
+  CHECK(client.stats().send_errors == 0);
+}
+
+TEST_CASE_FIXTURE(loopback, "faults: sends to one peer that keep failing are paced, and cost another peer nothing") {
+  for (const int fault : {EPERM, ENETUNREACH, ENOBUFS}) {
+    const plain_socket barred;
+    int attempts = 0;
+    endpoint client = open("127.0.0.1:0", {.peer_timeout = 500ms}, {.send_fault = [&](const outgoing_batch& batch) {
+                             return batch.path.remote == barred.local() ? (++attempts, fault) : 0;
+                           }});
+    endpoint server = open();
+    const outcome<> doomed;
+    client.send(client.peer_at(barred.local()), message{"doomed"}, doomed);
+    for (int i = 0; i < 50; ++i) transfer(client, server, 10'000);
+    CHECK(wait(doomed) == errc::peer_unreachable);
+    CHECK(mentions(doomed.error().message(), barred.local().to_string()));
+    CHECK(mentions(doomed.error().message(), std::system_category().message(fault)));
+    CHECK(attempts < 200);
+    CHECK(client.stats().send_errors == attempts);
+    transfer(client, server, 10'000);
+  }
+}
+
+TEST_CASE_FIXTURE(loopback, "faults: a full send buffer only delays a message") {
+  int batches = 0;
+  endpoint client =
+      open("127.0.0.1:0", {}, {.send_fault = [&](const outgoing_batch&) { return ++batches % 5 == 1 ? EAGAIN : 0; }});
+  endpoint server = open();
+  transfer(client, server, 2 << 20);
+  CHECK(client.stats().send_errors > 0);
+  CHECK(client.stats().mtu_reductions == 0);
+}
+
+TEST_CASE_FIXTURE(endpoint_pair, "faults: a path that silently drops datagrams over 1,280 bytes gets smaller ones") {
+  const plain_socket relay;
+  const bytes data = patterned(100'000);
+  const outcome<> sent;
+  client.send(client.peer_at(relay.local()), data, sent);
+  run_until([&] {
+    while (const auto each = relay.try_receive()) {
+      const endpoint& to = each->source == client.local_address() ? server : client;
+      if (each->data.size() <= 1280) relay.send(to.local_address(), each->data);
+    }
+    return sent.done();
+  });
+  REQUIRE(sent.error() == std::error_code{});
+  CHECK(same(next_message(server).bytes(), data));
+  CHECK(client.stats(client.peer_at(relay.local())).payload_mtu == 1024);
+}
+
+TEST_CASE_FIXTURE(loopback, "faults: sixteen senders share a 208 KiB receive buffer without a retransmission storm") {
+  endpoint server = open("127.0.0.1:0", {.socket_buffer = 104 << 10});
+  CHECK(server.link().receive_buffer == 208 << 10);
+  const bytes data = patterned(2 << 20);
+  std::vector<endpoint> clients;
+  const std::vector<outcome<>> sends(16);
+  for (const outcome<>& sent : sends) {
+    endpoint& client = clients.emplace_back(open());
+    client.send(client.peer_at(server.local_address()), data, sent);
+  }
+  for (std::size_t i = 0; i < sends.size(); ++i) CHECK(same(next_message(server).bytes(), data));
+  for (const outcome<>& sent : sends) CHECK_FALSE(wait(sent));
+
+  std::uint64_t retransmissions = 0;
+  for (const endpoint& client : clients) retransmissions += client.stats().retransmissions;
+  CHECK(retransmissions < sends.size() * data.size() / 8192 / 2);
+}
+
+TEST_CASE_FIXTURE(loopback, "faults: the smallest socket buffers that the kernel grants still carry a large message") {
+  endpoint client = open("127.0.0.1:0", {.socket_buffer = 0});
+  endpoint server = open("127.0.0.1:0", {.socket_buffer = 0});
+  transfer(client, server, 300'000);
+}
+
+TEST_CASE_FIXTURE(loopback, "faults: 10,000 sends at once through the smallest rings each complete once") {
+  const link::tuning tiny{.ring_entries = 8, .receive_buffers = 2};
+  endpoint client = open("127.0.0.1:0", {}, tiny);
+  endpoint server = open("127.0.0.1:0", {}, tiny);
+  const peer to_server = client.peer_at(server.local_address());
+  const std::vector<outcome<>> sends(10'000);
+  for (std::size_t i = 0; i < sends.size(); ++i) {
+    client.send(to_server, patterned(i % 50, i), {.immediate = i}, sends[i]);  // Growing sizes cannot share a batch.
+  }
+  std::vector<bool> seen(sends.size());
+  for (const outcome<>& sent : sends) {
+    const message received = next_message(server);
+    const std::uint64_t number = received.immediate().value();
+    CHECK(same(received.bytes(), patterned(number % 50, number)));
+    seen.at(number) = true;
+    CHECK_FALSE(wait(sent));
+  }
+  CHECK(std::ranges::count(seen, false) == 0);
+}
+
+TEST_CASE_FIXTURE(endpoint_pair, "faults: empty, short and huge datagrams are counted, and the endpoint carries on") {
+  const plain_socket stranger;
+  run_for(5ms);
+  for (const std::size_t size : {0U, 1U, 0U, 65'507U}) stranger.send(server.local_address(), bytes(size));
+  run_until([&] { return server.stats().dropped_malformed == 4; });
+  transfer(client, server, 100);
+}
+
+TEST_CASE_FIXTURE(loopback, "faults: neither a long rest nor a stalled handler is taken for a peer's silence") {
+  const endpoint_options impatient{.peer_timeout = 200ms};
+  endpoint client = open("127.0.0.1:0", impatient);
+  endpoint server = open("127.0.0.1:0", impatient);
+  run_for(300ms);
+  transfer(client, server, 100);
+
+  const outcome<> large;
+  const peer to_server = client.peer_at(server.local_address());
+  client.send(to_server, message{"small"}, [](std::error_code) { std::this_thread::sleep_for(400ms); });
+  client.send(to_server, patterned(8 << 20), large);
+  CHECK(wait(large) == std::error_code{});
+}
+
+/// Moves the process, for good, to a network of its own that has only loopback.
+struct private_network {
+  private_network() {
+    static const int refusal = unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0 ? 0 : errno;
+    if (refusal != 0) skip("cannot make a network namespace: " + std::system_category().message(refusal));
+    ifreq up{};
+    up.ifr_flags = IFF_UP;
+    configure(SIOCSIFFLAGS, up);
+    set_mtu(65536);
+  }
+  static void set_mtu(int size) {
+    ifreq request{};
+    request.ifr_mtu = size;
+    configure(SIOCSIFMTU, request);
+  }
+  static void configure(unsigned long command, ifreq request) {
+    std::memcpy(request.ifr_name, "lo", 3);
+    const link::descriptor control{socket(AF_INET, SOCK_DGRAM, 0)};
+    if (ioctl(control.get(), command, &request) != 0) skip("cannot configure loopback in a network namespace");
+  }
+};
+
+struct namespace_rig : private_network, loopback {};
+
+TEST_CASE_FIXTURE(namespace_rig, "namespace: packets are sized to the route's MTU" * doctest::skip()) {
+  for (const std::string local : {"127.0.0.1:0", "[::1]:0"}) {
+    if (local.starts_with('[') && !has_ipv6()) continue;
+    for (int mtu = 2100; mtu <= 2200; ++mtu) {  // Around the least that holds 2,048 bytes of data.
+      INFO(local, " with an MTU of ", mtu);
+      set_mtu(mtu);
+      endpoint client = open(local, {.eager_limit = 10'000, .crc = true});
+      endpoint server = open(local, {.crc = true});
+      transfer(client, server, 9000);
+      transfer(client, server, 30'000);
+      CHECK(client.stats().send_errors + server.stats().send_errors == 0);
+      const std::uint32_t payload = client.stats(client.peer_at(server.local_address())).payload_mtu;
+      if (mtu % 100 == 0) CHECK(payload == (mtu == 2100 ? 1024 : 2048));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(namespace_rig,
+                  "namespace: an MTU that shrinks during a transfer is followed down" * doctest::skip()) {
+  for (const polling mode : {polling::never, polling::always}) {
+    set_mtu(65536);
+    endpoint client = open("127.0.0.1:0", {.polling = mode});
+    endpoint server = open("127.0.0.1:0", {.polling = mode});
+    const peer to_server = client.peer_at(server.local_address());
+    const bytes data = patterned(24 << 20);
+    const outcome<> sent;
+    client.send(to_server, data, sent);
+    run_until([&] { return client.stats().packets_sent > 2500; });
+    set_mtu(1500);
+    REQUIRE(wait(sent) == std::error_code{});
+    CHECK(same(next_message(server).bytes(), data));
+    CHECK(client.stats(to_server).payload_mtu == 1024);
+    CHECK(client.stats().gso_fallbacks == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(namespace_rig, "namespace: an address with no route fails, saying so" * doctest::skip()) {
+  endpoint client = open(":0", {.peer_timeout = 200ms});
+  const outcome<> sent;
+  client.send(client.peer_at("192.0.2.1"), message{"lost"}, sent);
+  CHECK(wait(sent) == errc::peer_unreachable);
+  CHECK(mentions(sent.error().message(), "Network is unreachable"));
+}
+
+TEST_CASE_FIXTURE(namespace_rig, "namespace: a name that does not resolve is quoted in the error" * doctest::skip()) {
+  CHECK(thrown_by([&] { open("nobody.invalid:0"); }).code() == errc::name_not_found);
+  const outcome<peer> connected;
+  const outcome<peer> abandoned;
+  {
+    endpoint client = open();
+    client.connect("nobody.invalid", connected);
+    CHECK(wait(connected) == errc::name_not_found);
+    CHECK(mentions(connected.error().message(), "\"nobody.invalid\""));
+    client.connect("nobody.invalid", abandoned);
+  }
+  run_out();
+  CHECK(abandoned.error() == errc::cancelled);
+}
+
+// In a user namespace even root is held to the limit.
+TEST_CASE_FIXTURE(namespace_rig,
+                  "namespace: 200 endpoints open in a row under 64 KiB of locked memory" * doctest::skip()) {
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_MEMLOCK, &usual) == 0);
+  const rlimit low{std::min<rlim_t>(64 << 10, usual.rlim_max), usual.rlim_max};
+  endpoint server = open();
+  REQUIRE(setrlimit(RLIMIT_MEMLOCK, &low) == 0);
+  for (int i = 0; i < 200; ++i) {
+    endpoint client{io, "127.0.0.1:0"};
+    transfer(client, server, 10);
+    CHECK((client.link().backend == "uring" || !client.link().note.empty()));
+  }
+  REQUIRE(setrlimit(RLIMIT_MEMLOCK, &usual) == 0);
+}
+
+}  // namespace
+}  // namespace uet::test

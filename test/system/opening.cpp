@@ -1,0 +1,192 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <csignal>
+#include <filesystem>
+#include <set>
+
+#include "link/open.hpp"
+#include "system/loopback.hpp"
+
+namespace uet::test {
+namespace {
+
+std::set<std::string> entries_of(const char* directory) {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator{directory}) names.insert(entry.path().filename());
+  return names;
+}
+
+TEST_CASE_FIXTURE(loopback, "opening: the back end that was asked for is the one in use") {
+  const endpoint opened{io, "127.0.0.1:0", {.backend = backend_under_test()}};
+  CHECK(opened.link().backend == to_string(backend_under_test()));
+  CHECK(opened.link().note.empty());
+  CHECK(opened.local_address().port != 0);
+}
+
+TEST_CASE("opening: without io_uring, automatic mode falls back and says why, and a demand for it fails") {
+  const address local = address::parse("127.0.0.1:0");
+  for (const int fault : {EPERM, ENOSYS, ENOMEM}) {
+    const link::tuning refused{.ring_fault = [fault](unsigned) { return fault; }};
+    const std::string cause = UET_WITH_URING ? std::system_category().message(fault) : "no liburing";
+    const link_info fallback = link::open_udp(local, {}, refused)->info();
+    const link_info plain = link::open_udp(local, {.backend = backend::socket}, refused)->info();
+    CHECK(fallback.backend == "socket");
+    CHECK(mentions(fallback.note, cause));
+    CHECK(fallback.gso == plain.gso);
+    CHECK(fallback.gro == plain.gro);
+
+    const std::system_error error = thrown_by([&] { link::open_udp(local, {.backend = backend::uring}, refused); });
+    CHECK(error.code() == errc::backend_unavailable);
+    CHECK(mentions(error.what(), cause));
+  }
+}
+
+TEST_CASE_FIXTURE(loopback, "opening: short of locked memory, a smaller ring is tried") {
+  endpoint client = open("127.0.0.1:0", {}, {.ring_fault = [](unsigned entries) { return entries > 4 ? ENOMEM : 0; }});
+  endpoint server = open();
+  transfer(client, server, 1 << 20);
+}
+
+TEST_CASE_FIXTURE(loopback, "opening: an address that cannot be bound is named, with the remedy") {
+  const endpoint first = open();
+  const std::string taken = first.local_address().to_string();
+  const auto descriptors = entries_of("/proc/self/fd");
+
+  const std::system_error in_use = thrown_by([&] { open(taken); });
+  CHECK(in_use.code() == std::errc::address_in_use);
+  CHECK(mentions(in_use.what(), "cannot bind " + taken + " (choose another port"));
+  for (const char* const host : {"", "localhost"}) {
+    const std::string overlapping = fmt::format("{}:{}", host, first.local_address().port);
+    CHECK(thrown_by([&] { open(overlapping); }).code() == std::errc::address_in_use);
+  }
+
+  const std::system_error foreign = thrown_by([&] { open("203.0.113.77:0"); });
+  CHECK(foreign.code() == std::errc::address_not_available);
+  CHECK(mentions(foreign.what(), "an address of this host"));
+
+  for (const char* const text : {"", "4793", "127.0.0.1:99999", "224.0.0.1:0", "255.255.255.255:0", "[fe80::1]:0"}) {
+    CHECK_MESSAGE(thrown_by([&] { open(text); }).code() == errc::invalid_address, std::string{text});
+  }
+  CHECK(entries_of("/proc/self/fd") == descriptors);
+}
+
+TEST_CASE_FIXTURE(loopback, "opening: an option out of range is named") {
+  const auto check = [this](const endpoint_options& options, std::string_view name) {
+    const std::system_error error = thrown_by([&] { endpoint{io, "127.0.0.1:0", options}; });
+    CHECK(error.code() == errc::invalid_option);
+    CHECK(mentions(error.what(), name));
+  };
+  check({.peer_timeout = 0s}, "peer_timeout");
+  check({.idle_timeout = -1s}, "idle_timeout");
+  check({.max_operations = 0}, "max_operations");
+  check({.max_peers = 0}, "max_peers");
+  check({.max_payload = 1500}, "max_payload");
+  check({.max_payload = 16384}, "max_payload");
+  check({.dscp = 64}, "dscp");
+  check({.job = 1 << 24}, "job");
+  check({.pid_on_fep = 4096}, "pid_on_fep");
+  check({.resource_index = 4095}, "resource_index");
+}
+
+TEST_CASE_FIXTURE(loopback, "opening: the largest value of each limit means no limit") {
+  constexpr std::size_t most = ~std::size_t{0};
+  const endpoint_options unlimited{.peer_timeout = duration::max(),
+                                   .idle_timeout = duration::max(),
+                                   .peer_budget = most,
+                                   .total_budget = most,
+                                   .send_queue_limit = most,
+                                   .max_operations = most,
+                                   .max_peers = most,
+                                   .eager_limit = most,
+                                   .socket_buffer = most};
+  endpoint client = open("127.0.0.1:0", unlimited);
+  endpoint server = open("127.0.0.1:0", unlimited);
+  const outcome<peer> connected;
+  client.connect(server.local_address().to_string(), {.timeout = duration::max()}, connected);
+  REQUIRE(wait(connected) == std::error_code{});
+  const outcome<> sent;
+  client.send(*connected, message{std::size_t{3} << 20}, {.timeout = duration::max()}, sent);
+  CHECK(wait(sent) == std::error_code{});
+  CHECK(next_message(server).size() == 3 << 20);
+  run_for(20ms);
+  CHECK(client.stats().contexts > 0);
+}
+
+TEST_CASE_FIXTURE(endpoint_pair, "opening: a mistyped peer throws from peer_at, and fails a connect") {
+  for (const char* const text : {"", "127.0.0.1:0", "127.0.0.256", "[::1]:4793", "udp://127.0.0.1"}) {
+    INFO(std::string{text});
+    CHECK(thrown_by([&] { client.peer_at(text); }).code() == errc::invalid_address);
+    const outcome<peer> connected;
+    client.connect(text, connected);
+    CHECK_FALSE(connected.done());
+    CHECK(wait(connected) == errc::invalid_address);
+  }
+  CHECK(client.stats().packets_sent == 0);
+}
+
+TEST_CASE_FIXTURE(loopback, "guest: no descriptor of an endpoint is passed on to a child program") {
+  const auto before = entries_of("/proc/self/fd");
+  endpoint only = open();
+  transfer(only, only, 10);
+  for (const std::string& name : entries_of("/proc/self/fd")) {
+    if (!before.contains(name)) CHECK((fcntl(std::stoi(name), F_GETFD) & FD_CLOEXEC) != 0);
+  }
+}
+
+/// What a library has no business changing.
+std::vector<std::string> process_state() {
+  std::vector<std::string> facts;
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action{};
+    sigaction(number, nullptr, &action);
+    facts.push_back(fmt::format("signal {} {}", number, reinterpret_cast<void*>(action.sa_handler)));
+  }
+  for (char** each = environ; *each != nullptr; ++each) facts.emplace_back(*each);
+  facts.push_back(fmt::format("{} threads", entries_of("/proc/self/task").size()));
+  return facts;
+}
+
+/// How many bytes `action` writes to the standard output and error.
+long bytes_printed_by(const std::function<void()>& action) {
+  struct redirection {
+    redirection(int stream, int to) : number(stream), saved(dup(stream)) { dup2(to, stream); }
+    ~redirection() {
+      std::fflush(nullptr);
+      dup2(saved.get(), number);
+    }
+    int number;
+    link::descriptor saved;
+  };
+  std::fflush(nullptr);
+  const link::descriptor file{memfd_create("output", MFD_CLOEXEC)};
+  {
+    const redirection output{STDOUT_FILENO, file.get()};
+    const redirection errors{STDERR_FILENO, file.get()};
+    action();
+  }
+  return lseek(file.get(), 0, SEEK_END);
+}
+
+TEST_CASE("guest: opening, losing a peer and closing change nothing in the process, and print nothing") {
+  backend_under_test();
+  const auto state = process_state();
+  const auto descriptors = entries_of("/proc/self/fd");
+  CHECK(bytes_printed_by([&state] {
+          loopback rig;
+          const plain_socket silent;
+          endpoint client = rig.open(":0", {.peer_timeout = 200ms});
+          rig.transfer(client, client, 2 << 20);
+          const outcome<peer> connected;
+          client.connect(silent.local().to_string(), connected);
+          CHECK(rig.wait(connected) == errc::peer_unreachable);
+          CHECK(process_state() == state);
+          client.close(outcome<>{});
+          rig.run_out();
+        }) == 0);
+  CHECK(process_state() == state);
+  CHECK(entries_of("/proc/self/fd") == descriptors);
+}
+
+}  // namespace
+}  // namespace uet::test

@@ -1,0 +1,101 @@
+#include <asio/steady_timer.hpp>
+
+#include "system/loopback.hpp"
+
+namespace uet::test {
+namespace {
+
+TEST_CASE_FIXTURE(loopback, "idle: an endpoint that knows 1,000 peers takes no turns") {
+  endpoint server = open("127.0.0.1:0", {.idle_timeout = 10ms});
+  for (int i = 0; i < 1000; ++i) {
+    endpoint client = open(fmt::format("127.1.{}.{}:0", i / 250, 1 + i % 250));
+    transfer(server, transfer(client, server, 8), client, 8);
+  }
+  CHECK(server.stats().peers == 1000);
+  server.recv(outcome<message>{});
+
+  // Timers that the traffic left may still ring. After them there must be a whole second in which nothing runs.
+  run_until([&] { return server.stats().contexts == 0 && io.run_one_for(1s) == 0; });
+  CHECK(sockets_on(server.local_address().port) == 1);
+  endpoint client = open();
+  client.send(client.peer_at(server.local_address()), message{"wake up"}, outcome<>{});
+  run_until([&] { return server.stats().messages_received == 1001; });
+}
+
+TEST_CASE_FIXTURE(loopback, "polling: dense traffic opens the express lane, and a second peer still gets through") {
+  endpoint client = open("127.0.0.1:0", {.polling = polling::always});
+  endpoint server = open(":0", {.polling = polling::always});
+  endpoint other = open();
+  for (int i = 0; i < 400; ++i) transfer(client, server, 64);
+  CHECK(sockets_on(client.local_address().port) == 2);
+  CHECK(sockets_on(server.local_address().port) == 2);
+  transfer(server, transfer(other, server, 64), other, 64);
+  transfer(client, server, 4 << 20);
+  CHECK(server.stats().peers == 2);
+
+  const outcome<> closed;
+  server.close(closed);
+  CHECK_FALSE(wait(closed));
+  CHECK(sockets_on(server.local_address().port) == 0);
+}
+
+TEST_CASE_FIXTURE(endpoint_pair, "fairness: a bulk transfer leaves room for a timer and for another peer") {
+  endpoint other = open();
+  const bytes block = patterned(1 << 20);
+  bytes target(block.size());
+  const outcome<> bulk;
+  server.recv(std::vector(1024, asio::buffer(target)), {.tag = 1}, outcome<message_info>{});
+  client.send(to_server, std::vector(1024, asio::buffer(block)), {.tag = 1}, bulk);
+  run_until([&] { return server.stats().packets_received > 200; });
+
+  // Measured in the transfer's progress, which a busy machine slows along with everything else.
+  for (int i = 0; i < 5; ++i) {
+    const std::uint64_t before = server.stats().packets_received;
+    asio::steady_timer timer{io, 1ms};
+    const outcome<> rang;
+    timer.async_wait(rang);
+    wait(rang);
+    transfer(other, server, 64);
+    CHECK(server.stats().packets_received - before < 20'000);
+  }
+  CHECK_FALSE(bulk.done());
+  client = open();  // Ends the transfer while its buffers are still here.
+  server = open();
+}
+
+TEST_CASE_FIXTURE(endpoint_pair,
+                  "fairness: an endless chain of ready operations shares the context, in constant stack") {
+  int completions = 0;
+  std::vector<const void*> frames;
+  std::function<void(std::error_code, message)> again = [&](std::error_code, message) {
+    if (++completions % 10'000 == 0) frames.push_back(__builtin_frame_address(0));
+    if (completions < 200'000) client.recv({.timeout = 0s}, std::ref(again));
+  };
+  again({}, {});
+  CHECK(completions == 1);
+  const outcome<message> received;
+  client.recv({.tag = 1}, received);
+  server.send(server.peer_at(client.local_address()), message{"meanwhile"}, {.tag = 1}, outcome<>{});
+  CHECK_FALSE(wait(received));
+  CHECK(completions < 50'000);
+  run_until([&] { return completions == 200'000; });
+  const auto [lowest, highest] = std::ranges::minmax(frames);
+  CHECK(static_cast<const char*>(highest) - static_cast<const char*>(lowest) < 65'536);
+}
+
+TEST_CASE_FIXTURE(endpoint_pair, "timeouts: one counts from its call, however long the context stood still before") {
+  run_for(100ms);
+  const outcome<message> later;
+  server.recv({.timeout = 1h}, later);
+  run_for(5ms);
+
+  const outcome<message> sooner;
+  const time_point started = std::chrono::steady_clock::now();
+  server.recv({.timeout = 50ms}, sooner);
+  CHECK(wait(sooner) == errc::timed_out);
+  CHECK(std::chrono::steady_clock::now() - started >= 50ms);
+  CHECK_FALSE(later.done());
+}
+
+}  // namespace
+}  // namespace uet::test
