@@ -131,7 +131,11 @@ std::size_t sender::resend(std::int64_t index) {
 void sender::check_size(sent_packet& packet) {
   const std::uint32_t length = packet.part.length;
   if (length <= payload_mtu::harmless) return;
-  if (peer_.last_answer > packet.last_sent && !peer_.mtu.delivered_full_size_since(packet.first_sent)) ++packet.strikes;
+  if (peer_.mtu.delivered_full_size_since(packet.last_sent)) {
+    packet.strikes = 0;  // It is not cleared for good: the path may have narrowed just behind that packet.
+  } else if (peer_.last_answer > packet.last_sent) {
+    ++packet.strikes;
+  }
   if (length <= peer_.mtu.get() && packet.strikes < payload_mtu::strikes_for(length)) return;
   peer_.reduce_payload_below(length);
   packet.owner->too_large(packet.part);
