@@ -24,6 +24,8 @@ class connect_attempt : public list_node<connect_attempt> {
   /// May destroy this attempt, and the others of its operation.
   void finish(std::error_code result);
 
+  duration silence{};  ///< The part of the peer's silence that it has waited through.
+
  private:
   connect_operation& owner_;
   record& peer_;

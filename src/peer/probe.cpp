@@ -113,16 +113,27 @@ task::routine record::supervise() {
     co_await tick_.sleep(interval);
     directory_.check_watchers();
     if (mtu.worth_retrying(env_.now())) forget_route();
-    silence = last_heard >= since || wanted() != was_wanted ? duration::zero() : silence + interval;
+    const bool silent = silent_since(since);
+    silence = silent && wanted() == was_wanted ? silence + interval : duration::zero();
+    for (connect_attempt& each : attempts_) each.silence = silent ? each.silence + interval : duration::zero();
     if (limit && silence >= *limit) {
       give_up();
       silence = duration::zero();
     } else if (silence != duration::zero() && wanted()) {
       ping();
     }
+    for (connect_attempt& each : attempts_) {
+      if (limit && each.silence >= *limit && !each.patient()) each.finish(unreachable());
+    }
   }
   watched = false;
   trim();
+}
+
+// A peer that we hear may not hear us. One that takes part in the probe must answer when something awaits that.
+bool record::silent_since(time_point time) const {
+  const bool owes_answer = greeted() && (awaits_answer() || has_deferred_operations() || !attempts_.empty());
+  return (owes_answer ? last_answer : last_heard) < time;
 }
 
 // A peer that never answered a hello may still acknowledge a request, if only to refuse it.
@@ -134,16 +145,16 @@ void record::ping() {
   }
 }
 
-void record::give_up() {
-  if (state_.status != peer_status::unreachable) ++env_.stats.peer_timeouts;
+std::error_code record::unreachable() const {
   std::string particulars = fmt::format("no answer from {} for {:g} s", where().to_string(),
                                         std::chrono::duration<double>{env_.options.peer_timeout.value_or(0s)}.count());
   if (send_error_) particulars += fmt::format(" (sending failed: {})", send_error_.message());
-  const std::error_code reason = failure(errc::peer_unreachable, particulars);
-  lose(reason, state_.status == peer_status::closed ? peer_status::closed : peer_status::unreachable);
-  for (connect_attempt& each : attempts_) {
-    if (!each.patient()) each.finish(reason);
-  }
+  return failure(errc::peer_unreachable, particulars);
+}
+
+void record::give_up() {
+  if (state_.status != peer_status::unreachable) ++env_.stats.peer_timeouts;
+  lose(unreachable(), state_.status == peer_status::closed ? peer_status::closed : peer_status::unreachable);
 }
 
 }  // namespace uet::probe

@@ -63,7 +63,9 @@ class record final : public ses::correspondent, public list_node<record> {
   task::routine prove_path();
   void send_probe(std::size_t size, std::uint64_t tag);
   task::routine supervise();
+  bool silent_since(time_point time) const;
   void ping();
+  std::error_code unreachable() const;
   void give_up();
 
   directory& directory_;
