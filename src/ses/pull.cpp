@@ -14,6 +14,7 @@ pull::pull(flow& origin, mailbox& box, const message_info& info, bool relayed, c
 
 bool pull::begin(receive_operation* receive) {
   if (!admit(receive, true)) return false;
+  if (receive != nullptr) watch_progress();
   stop_waiting();
   from().reads().add(*this);
   return true;

@@ -53,6 +53,10 @@ void transfer::bind(receive_operation& receive) {
   box_.withdraw(receive);
   receive_ = &receive;
   receive.filled_by = this;
+  watch_progress();
+}
+
+void transfer::watch_progress() {
   received_at_check_ = received_;
   progress_.arm(box_.env().now() + progress_interval);
 }
@@ -63,6 +67,7 @@ bool transfer::move_into_buffers(receive_operation& receive) {
   storage_ = {};
   box_.filling.erase(*this);
   bind(receive);
+  repost_waiting_receive();
   return true;
 }
 
@@ -77,14 +82,22 @@ void transfer::move_out_of_buffers() {
 }
 
 void transfer::check_progress() {
-  if (received_ - std::exchange(received_at_check_, received_) >= fair_progress || !box_.has_rival_for(*receive_)) {
-    progress_.arm(box_.env().now() + progress_interval);
-    return;
-  }
+  if (received_ - received_at_check_ >= fair_progress) return watch_progress();
+  if (receive_ == nullptr) return repost_waiting_receive();
+  if (!box_.has_rival_for(*receive_)) return watch_progress();
   mailbox& box = box_;
   receive_operation& receive = *receive_;
   move_out_of_buffers();  // May destroy this.
   box.post(receive);
+}
+
+// A receive without buffers sets one head going and stays posted. When that message fails, stalls or goes to another
+// receive, nothing else would make it ask for the next.
+void transfer::repost_waiting_receive() {
+  receive_operation* const receive = box_.heads.empty() ? nullptr : box_.find_receive(tag(), from());
+  if (receive == nullptr) return;
+  box_.withdraw(*receive);
+  box_.post(*receive);
 }
 
 std::size_t transfer::needed() const {
@@ -115,10 +128,12 @@ void transfer::hand_over() {
   if (receive_operation* const receive = leave()) return receive->deliver_in_place(info_);
   message_access::info(storage_) = info_;  // The immediate data may have come last.
   box_.deliver(from(), std::move(storage_));
+  repost_waiting_receive();
 }
 
 void transfer::abandon() {
-  if (receive_operation* const receive = leave()) box_.post(*receive);
+  receive_operation* const receive = leave();
+  receive != nullptr ? box_.post(*receive) : repost_waiting_receive();
 }
 
 }  // namespace uet::ses

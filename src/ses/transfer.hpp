@@ -23,6 +23,8 @@ class transfer : public arrival {
 
   /// Finds it room within the rules of the budget, given the receive that matches it, if any.
   bool admit(receive_operation* receive, bool may_truncate);
+  /// A receive is waiting for it, and must not be kept from other messages if it stalls.
+  void watch_progress();
   /// The bytes that must arrive: all, or as many as the receive can take.
   std::size_t needed() const;
   bool complete() const { return received_ == needed(); }
@@ -46,6 +48,7 @@ class transfer : public arrival {
   void bind(receive_operation& receive);
   receive_operation* leave();
   void check_progress();
+  void repost_waiting_receive();
 
   bool relayed_;
   bool over_budget_ = false;
