@@ -23,6 +23,7 @@ context::context(delivery& layer, remote& peer, const identity& id, const path& 
 // Opening takes no step of its own: packets carry SYN until any answer names the peer's side.
 task::routine context::live_as_initiator() {
   co_await changed_.next_turn();
+  if (layer_.closing_) retire();
   while (!retired_) {
     co_await keep_alive();
     if (!busy() && (stale() || !established())) retire();
@@ -77,6 +78,7 @@ void context::retire() {
   changed_.notify();
   if (!id_.lane) return;
   peer_.lanes_[static_cast<std::size_t>(*id_.lane)] = nullptr;
+  if (layer_.closing_) return;  // A successor would only have to close too.
   list<outbound> unstarted = sender_.withdraw_movable();
   while (outbound* const message = unstarted.pop_front()) {
     if (context* const successor = peer_.context_for(*id_.lane)) {
