@@ -20,6 +20,8 @@ correspondent::~correspondent() = default;
 
 void correspondent::address_incarnation(std::uint64_t incarnation) {
   blank_request_.ri_generation = generation_of(incarnation);
+  // Eight bits would let one restart in 255 pass unseen. A send has no other use for its offset.
+  blank_request_.buffer_offset = incarnation;
 }
 
 backlog& correspondent::refused() {

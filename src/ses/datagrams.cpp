@@ -34,6 +34,7 @@ class datagrams::operation final : public task::operation, public list_node<oper
 void datagrams::write(wire::outbox& out, const path& to, wire::ses_request header, const detail::const_ranges& bytes) {
   header.opcode = wire::opcode::datagram_send;
   header.ri_generation = 0;
+  header.buffer_offset = 0;
   header.request_length = static_cast<std::uint32_t>(bytes.size());
   out.add(to, {&bytes, 0, bytes.size()}, wire::uud{}, header);
 }

@@ -57,12 +57,14 @@ void flow::forget_finished() {
 // We keep no eager part: a length of 0 says so, and the read fetches it all.
 pds::verdict flow::on_head(mailbox& box, const wire::ses_request& header, const wire::rendezvous_extension& where) {
   if (header.som) {
-    if (peer().head_count == pull::max_heads_per_peer) {
+    pull& head = *new pull{*this, box, peer().layer().describe(peer(), header), header.dc, where};
+    head.review();  // One that starts at once does not count, so unwanted heads cannot keep a wanted one out.
+    if (peer().head_count > pull::max_heads_per_peer) {
+      head.discard();
       ++box.env().stats.refusals_sent;
       return answer(header, return_code::no_match);
     }
     carried_heads_ = true;
-    (new pull{*this, box, peer().layer().describe(peer(), header), header.dc, where})->review();
   }
   pds::verdict kept_head = answer(header, return_code::ok);
   kept_head.response->modified_length = 0;
@@ -75,7 +77,7 @@ pds::verdict flow::on_head(mailbox& box, const wire::ses_request& header, const 
 }
 
 void flow::drop_transfers(return_code reason) {
-  while (pull* const each = pulls.back()) each->discard();
+  while (pull* const each = pulls.back()) context_.ended() ? each->discard() : each->turn_down();
   for (const auto& [id, each] : assemblies_) each->break_off(reason);
 }
 

@@ -66,6 +66,11 @@ void pull::discard() {
   delete this;
 }
 
+void pull::turn_down() {
+  if (info_.length != 0) from().reads().turn_down(source, base_);
+  discard();
+}
+
 // The sender has given up on it.
 void pull::on_refused(wire::return_code /*code*/) { discard(); }
 

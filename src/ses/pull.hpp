@@ -20,6 +20,8 @@ class pull final : public transfer, public read_job, public list_node<unread_hea
   /// Starts reading if it now can, and otherwise waits for a receive.
   void review();
   void discard();
+  /// Discards it, and has its sender told.
+  void turn_down();
 
  private:
   ~pull() = default;

@@ -23,7 +23,12 @@ void reader::drop(read_job& job) {
 }
 
 void reader::decline_rest(const remote_memory& source, std::uint64_t end) {
-  repeats_.push_back({.source = source, .range = {.remote_offset = end}});
+  repeats_.push_back({.source = source, .range = {.remote_offset = end}, .notice = true});
+  wake();
+}
+
+void reader::turn_down(const remote_memory& source, std::uint64_t start) {
+  repeats_.push_back({.source = source, .range = {.remote_offset = start, .length = 1}, .notice = true});
   wake();
 }
 
@@ -40,7 +45,7 @@ std::optional<reader::request> reader::next_request() {
   for (; !repeats_.empty(); repeats_.pop_front()) {
     request& rest = repeats_.front();
     request first = rest;
-    if (rest.job == nullptr && rest.range.length != 0) continue;
+    if (rest.job == nullptr && !rest.notice) continue;
     if (rest.range.length <= most) {
       repeats_.pop_front();
     } else {
@@ -153,7 +158,7 @@ void reader::fail_all(std::error_code reason) {
   bool declined = false;
   for (ring<request>* const queue : {&requests_, &repeats_}) {
     for (; !queue->empty(); queue->pop_front()) {
-      declined |= queue->front().range.length == 0 && !queue->front().resolved;
+      declined |= queue->front().notice && !queue->front().resolved;
       if (read_job* const job = queue->front().job) failed.push_back_once(*job);
     }
   }

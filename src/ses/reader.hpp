@@ -51,6 +51,8 @@ class reader final : public cached, public pds::outbound {
   void drop(read_job& job);
   /// An empty read at the end of a rendezvous message tells its sender that the rest is not wanted.
   void decline_rest(const remote_memory& source, std::uint64_t end);
+  /// Asks for one byte of a rendezvous message only to refuse it, which fails its send.
+  void turn_down(const remote_memory& source, std::uint64_t start);
   bool idle() const { return carrier() == nullptr && held_ == nullptr && jobs_.empty() && repeats_.empty(); }
 
   /// Takes read data, and returns the answer to give.
@@ -63,6 +65,7 @@ class reader final : public cached, public pds::outbound {
     read_job* job = nullptr;  ///< Null once it wants no more of this request.
     remote_memory source;
     read_job::range range;
+    bool notice = false;  ///< It never had a job, and is sent only to tell the peer something.
     bool acknowledged = false;
     bool resolved = false;
   };

@@ -39,7 +39,12 @@ void semantics::send(correspondent& to, letter&& content, detail::completion<>& 
 return_code semantics::check_address(const wire::ses_request& header) const {
   if (header.job_id != env_.options.job) return return_code::bad_job_id;
   if (header.pid_on_fep != env_.options.pid_on_fep) return return_code::bad_pid;
-  if (header.ri_generation != 0 && header.ri_generation != generation_) return return_code::bad_generation;
+  if (header.ri_generation != 0) {
+    const bool names_life = header.buffer_offset != 0 && (header.eager_send() || header.rendezvous());
+    if (header.ri_generation != generation_ || (names_life && header.buffer_offset != env_.incarnation)) {
+      return return_code::bad_generation;
+    }
+  }
   if (header.resource_index != env_.options.resource_index && header.resource_index != probe_index) {
     return return_code::bad_index;
   }

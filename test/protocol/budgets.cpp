@@ -71,6 +71,25 @@ TEST_CASE_FIXTURE(tight_bed, "budgets: a message beyond the budget costs only it
   settle();
 }
 
+TEST_CASE("budgets: a message that a receive waits for gets through a full budget") {
+  for (const std::size_t unwanted : sizes) {
+    for (const std::size_t wanted : sizes) {
+      INFO(wanted, " bytes behind many of ", unwanted);
+      tight_bed t;
+      t.connect();
+      const std::vector<operation<>> blocked = flood(t.a, t.b, 600, unwanted);
+      t.net.run_for(5ms);
+      const operation<> early = t.a.send(t.b, patterned_message(wanted), {.tag = 1});
+      t.net.run_for(5ms);
+      CHECK(is_patterned(t.get(t.b.recv({.tag = 1}), 100ms), wanted));
+      const operation<message> posted = t.b.recv({.tag = 2});
+      t.get(t.a.send(t.b, patterned_message(wanted), {.tag = 2}), 100ms);
+      CHECK(is_patterned(t.get(posted), wanted));
+      CHECK(count_done(blocked) < blocked.size());
+    }
+  }
+}
+
 TEST_CASE("budgets: a wanted tag gets through behind a thousand unwanted ones") {
   bed t{{.peer_budget = 0}};
   for (std::uint64_t tag = 1; tag <= 1000; ++tag) t.a.send(t.b, message{}, {.tag = tag});

@@ -51,6 +51,32 @@ TEST_CASE_FIXTURE(bed, "close: a dead peer delays it only briefly") {
   get(a.close(), 1s);
 }
 
+TEST_CASE("close: sends that wait for a closing receiver fail promptly, naming the cause") {
+  for (const std::size_t size : {std::size_t{8}, 2 * mib}) {
+    INFO(size, " bytes");
+    bed t{{.peer_budget = 0}};
+    const operation<> waiting = t.a.send(t.b, message{size});
+    const operation<message> directed = t.a.recv({.from = t.a.handle(t.b)});
+    t.net.run_for(1ms);
+    t.get(t.b.close(), 20ms);
+    CHECK(t.wait(waiting, 1ms) == errc::peer_closed);
+    CHECK(t.wait(directed, 1ms) == errc::peer_closed);
+    t.settle();
+  }
+}
+
+TEST_CASE("close: two endpoints whose sends wait for each other both finish") {
+  for (const std::size_t size : {std::size_t{8}, 2 * mib}) {
+    INFO(size, " bytes");
+    bed t{{.peer_budget = 0}};
+    const std::vector sends{t.a.send(t.b, message{size}), t.b.send(t.a, message{size})};
+    t.net.run_for(1ms);
+    t.get_all({t.a.close(), t.b.close()});
+    for (const operation<>& each : sends) CHECK(each.error() == errc::peer_closed);
+    t.settle();
+  }
+}
+
 TEST_CASE("close: a send that races with its receiver's close succeeds only if the message can be read") {
   for (const std::size_t size : {std::size_t{8}, 100 * kib, 300 * kib}) {
     for (duration delay{}; delay < 100us; delay += 3us) {

@@ -177,6 +177,7 @@ TEST_CASE_FIXTURE(bed, "restart: packets of an old life deliver nothing and ackn
   };
   SUBCASE("of the sender") { a.restart(); }
   SUBCASE("of the receiver") { restart_receiver(false); }
+  SUBCASE("of a receiver whose two lives share a generation number") { restart_receiver(true); }
   connect();
   const std::uint64_t delivered = b.stats().messages_received;
 
