@@ -14,6 +14,7 @@ pull::pull(flow& origin, mailbox& box, const message_info& info, bool relayed, c
 
 bool pull::begin(receive_operation* receive) {
   if (!admit(receive, true)) return false;
+  if (receive != nullptr) watch_progress();
   stop_waiting();
   from().reads().add(*this);
   return true;
@@ -63,6 +64,11 @@ void pull::discard() {
   detach();
   abandon();
   delete this;
+}
+
+void pull::turn_down() {
+  if (info_.length != 0) from().reads().turn_down(source, base_);
+  discard();
 }
 
 // The sender has given up on it.
