@@ -1,5 +1,6 @@
-foreach(example echo_server echo_client)
+foreach(example echo_server echo_client kv_server kv_client replicated_log file_copy)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE uet::uet)
   add_dependencies(programs ${example})
 endforeach()
+target_link_libraries(file_copy PRIVATE PkgConfig::uet_isal)

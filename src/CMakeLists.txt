@@ -1,5 +1,5 @@
 # Each layer may include only those before it.
-set(core_layers base wire task cc pds ses peer engine)
+set(core_layers base wire task cc pds ses peer rma call channel engine)
 set(outer_layers link runtime sim)
 
 function(uet_layer_files result extension)

@@ -27,6 +27,18 @@ enum class errc {
   job_mismatch,
   protection_mismatch,
   rejected,
+  no_such_handler,
+  handler_failed,
+  overloaded,
+  bad_key,  ///< The region does not exist, or has been revoked.
+  bad_range,
+  access_denied,
+  misaligned,
+  unsupported_atomic,
+  bad_descriptor,
+  end_of_channel,
+  channel_broken,
+  wrong_direction,
 };
 
 const std::error_category& error_category() noexcept;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <uet/arguments.hpp>
 #include <uet/detail/byte_ranges.hpp>
 #include <uet/peer.hpp>
 #include <utility>
@@ -58,11 +59,20 @@ class message {
   std::optional<std::uint64_t> immediate() const noexcept { return info().immediate; }
   const message_info& info() const noexcept { return block_ != nullptr ? block_->info : no_info; }
 
+  /// Those of a call or a reply.
+  uet::arguments arguments() const noexcept;
+  /// Where the payload of a call or a reply was put, if it was sent `into` a region. Good while the region is.
+  std::span<std::byte> placed() const noexcept;
+
  private:
   friend struct message_access;
 
   struct alignas(16) block {
-    std::atomic<std::size_t> owners;
+    std::atomic<std::uint32_t> owners;
+    // A call's arguments, and then the span of its placed payload, lie hidden after the bytes.
+    std::uint8_t hidden_bytes;
+    std::uint8_t argument_count;
+    bool has_placed;
     message_info info;
     std::byte* bytes() noexcept { return reinterpret_cast<std::byte*>(this + 1); }
   };

@@ -6,7 +6,9 @@
 #include <optional>
 #include <string_view>
 #include <type_traits>
+#include <uet/arguments.hpp>
 #include <uet/peer.hpp>
+#include <uet/remote_memory.hpp>
 
 namespace uet {
 
@@ -17,6 +19,9 @@ inline constexpr std::size_t max_message_size = 0xffff'ffff;
 inline constexpr std::size_t max_stream_name = 128;
 /// As `recv_options::ignore`, matches every tag.
 inline constexpr std::uint64_t any_tag = ~std::uint64_t{0};
+
+using handler_id = std::uint32_t;
+using channel_id = std::uint32_t;
 
 enum class backend : std::uint8_t { automatic, uring, socket };
 
@@ -45,6 +50,9 @@ struct endpoint_options {
   std::size_t send_queue_limit = std::size_t{256} << 20;
   std::size_t max_operations = std::size_t{1} << 22;
   std::size_t max_peers = 65536;
+  /// Calls being served, from the start of the handler until the reply is acknowledged. Further ones wait their turn.
+  std::size_t max_handlers = 16384;
+  std::size_t max_handlers_per_peer = 1024;
 
   /// Larger messages send a head, and the receiver reads the rest.
   std::size_t eager_limit = std::size_t{1} << 20;
@@ -80,6 +88,51 @@ struct connect_options {
   std::string_view stream{};  ///< A name for the server to see in `peer_details`.
 };
 
+/// A place in a peer's region.
+struct placement {
+  remote_region region{};
+  std::uint64_t offset = 0;
+};
+
+struct call_options {
+  uet::arguments arguments{};
+  /// Puts the payload there before the handler runs, in place of handing it over in the request.
+  std::optional<placement> into{};
+  /// If false, a server with no room fails the call at once with errc::overloaded.
+  bool wait_for_room = true;
+  time_limit timeout{};
+};
+
+struct channel_options {
+  /// Messages that may be unacknowledged at once.
+  std::size_t window = 16384;
+  /// How long opening may take, and how long the window may go without an acknowledgement.
+  time_limit timeout{};
+  /// Whether to keep trying after the window has timed out. If not, the channel fails.
+  bool retry = true;
+};
+
+struct write_options {
+  /// Once every byte is in place, the peer gets an empty message with this tag.
+  std::optional<std::uint64_t> notify{};
+  std::optional<std::uint64_t> immediate{};  ///< Goes with that message.
+  time_limit timeout{};
+};
+
+struct swap_options {
+  swap_if when = swap_if::equal;
+  time_limit timeout{};
+};
+
+/// Faults to put in an endpoint's outgoing packets, for testing a program. Each is a probability.
+struct faults {
+  double drop = 0;
+  double duplicate = 0;
+  double reorder = 0;     ///< The packet is held back until after the next.
+  double send_error = 0;  ///< The send fails on this host, as with ENOBUFS.
+  std::uint64_t seed = 1;
+};
+
 /// For operations whose only option is how long they may take.
 struct wait_options {
   time_limit timeout{};
@@ -95,7 +148,8 @@ struct option_list {
   static constexpr bool contains = (std::is_same_v<std::remove_cvref_t<T>, Options> || ...);
 };
 
-using operation_options = option_list<send_options, recv_options, connect_options, wait_options>;
+using operation_options = option_list<send_options, recv_options, connect_options, call_options, channel_options,
+                                      write_options, swap_options, wait_options>;
 
 }  // namespace detail
 }  // namespace uet

@@ -11,6 +11,11 @@ struct endpoint_stats {
   std::uint64_t messages_sent = 0;      ///< Acknowledged whole by a peer.
   std::uint64_t messages_received = 0;  ///< Arrived whole.
   std::uint64_t rendezvous_sent = 0;    ///< Heads offered for a peer to read.
+  std::uint64_t calls_served = 0;       ///< Handlers started.
+  std::uint64_t calls_refused = 0;      ///< Returned to their callers without a handler running.
+  std::uint64_t rudi_sent = 0;          ///< Reads and writes of idempotent regions that used no PDC.
+  std::uint64_t window_timeouts = 0;    ///< Of channels.
+  std::uint64_t injected_faults = 0;
   std::uint64_t packets_sent = 0;
   std::uint64_t packets_received = 0;
   std::uint64_t batches_sent = 0;      ///< Fewer than `packets_sent` when GSO is at work.
@@ -45,6 +50,7 @@ struct endpoint_stats {
   std::size_t peers = 0;
   std::size_t contexts = 0;  ///< Packet delivery contexts.
   std::size_t operations = 0;
+  std::size_t handlers = 0;  ///< Calls being served, or waiting to be.
   std::size_t unexpected_bytes = 0;
   std::size_t relayed_bytes = 0;  ///< Received messages that were passed on to `send`.
   std::size_t queued_bytes = 0;   ///< Other owned messages not yet acknowledged.

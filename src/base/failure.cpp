@@ -5,6 +5,7 @@
 #include <array>
 #include <cerrno>
 #include <mutex>
+#include <uet/options.hpp>
 
 namespace uet {
 namespace {
@@ -73,6 +74,18 @@ std::string_view describe(errc cause) {
     case errc::job_mismatch: return "job mismatch";
     case errc::protection_mismatch: return "protection mismatch";
     case errc::rejected: return "rejected by the peer";
+    case errc::no_such_handler: return "no such handler";
+    case errc::handler_failed: return "the handler failed";
+    case errc::overloaded: return "the peer is overloaded";
+    case errc::bad_key: return "no such region: the key is wrong, or the region has been revoked";
+    case errc::bad_range: return "bad offset or length for the region";
+    case errc::access_denied: return "the region does not allow this kind of access";
+    case errc::misaligned: return "an atomic value must be aligned to its size";
+    case errc::unsupported_atomic: return "this atomic operation is not defined for this type";
+    case errc::bad_descriptor: return "not a region descriptor";
+    case errc::end_of_channel: return "end of channel";
+    case errc::channel_broken: return "the other end dropped the channel without closing it";
+    case errc::wrong_direction: return "a channel goes one way, from `open_channel` to `accept_channel`";
   }
   return "unknown error";
 }
@@ -123,6 +136,15 @@ std::error_code perhaps_arrived(std::error_code code) noexcept {
   const bool peer_drops_everything = code == errc::job_mismatch || code == errc::protection_mismatch;
   if (code.category() != error_category() || peer_drops_everything) return code;
   return {code.value() | arrival_bit, error_category()};
+}
+
+std::error_code unsent(std::error_code reason) {
+  if (reason.category() == error_category()) return {reason.value() & ~arrival_bit, error_category()};
+  return reason == errc::cancelled ? failure(errc::cancelled, "before anything was sent") : reason;
+}
+
+std::error_code too_large_error(std::size_t size) {
+  return failure(errc::message_too_large, fmt::format("{} bytes, but the most is {}", size, max_message_size));
 }
 
 bool may_have_arrived(const std::error_code& result) noexcept {

@@ -15,6 +15,9 @@ struct message_access {
     return made;
   }
   static message_info& info(message& whole) { return whole.block_->info; }
+  /// Hides the trailer of a call or reply, and keeps what it said in its place, which must be large enough.
+  static void turn_into_call(message& whole, std::size_t trailer_size, const arguments& numbers,
+                             std::optional<std::span<std::byte>> placed);
   /// The memory that a message of `length` bytes takes.
   static std::size_t footprint(std::size_t length) { return detail::block_size(sizeof(message::block) + length); }
 };

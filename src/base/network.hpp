@@ -4,6 +4,7 @@
 #include <span>
 #include <system_error>
 #include <uet/address.hpp>
+#include <vector>
 
 // What the core and a link exchange. Nothing here knows the protocol or the kernel.
 namespace uet {
@@ -33,6 +34,16 @@ struct outgoing_batch {
   std::size_t packets = 0;
   std::size_t bytes = 0;
   std::error_code error;  ///< Set by a link that could not send it.
+
+  /// For links that need each packet in one piece. They are put together in `scratch`.
+  template <class Visit>
+  void for_each_packet(std::vector<std::byte>& scratch, Visit visit) const {
+    scratch.clear();
+    for (const slice& part : slices) scratch.insert(scratch.end(), part.data, part.data + part.size);
+    for (std::size_t at = 0; at < bytes; at += segment_size) {
+      visit(std::span<const std::byte>{scratch}.subspan(at, std::min(segment_size, bytes - at)));
+    }
+  }
 };
 
 /// Packets that arrived together, cut the same way.

@@ -25,7 +25,7 @@ struct ping_settings {
 };
 
 std::vector<std::string> perf_test_names();
-int perf_client(const perf_settings& settings, const endpoint_options& options);
+int perf_client(perf_settings settings, const endpoint_options& options);
 int perf_server(const std::string& local, const endpoint_options& options);
 int ping(const ping_settings& settings, const endpoint_options& options);
 int info();

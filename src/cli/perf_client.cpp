@@ -38,8 +38,8 @@ void print_result(perf_run& run, clock::duration elapsed) {
 }
 
 std::size_t workers_for(const perf_test& test, const perf_settings& settings) {
-  if (!test.pipelined) return 1;
-  if (settings.in_flight != 0) return settings.in_flight;
+  if (settings.in_flight != 0 && test.concurrency != concurrency::one) return settings.in_flight;
+  if (test.concurrency != concurrency::many) return 1;
   return std::clamp<std::size_t>((std::size_t{4} << 20) / std::max<std::size_t>(settings.size, 1), 2, 1024);
 }
 
@@ -66,26 +66,31 @@ asio::awaitable<void> conduct(perf_run& run) {
   const perf_settings& settings = run.settings;
   const perf_test& test = *std::ranges::find(perf_tests(), settings.test, &perf_test::name);
   run.server = co_await run.ep.connect(settings.server, {.timeout = patience, .stream = "uet perf"});
-  message request = pack<3>({static_cast<std::uint64_t>(test.service), settings.size, settings.verify ? 1U : 0U});
+  message request = pack<4>({static_cast<std::uint64_t>(test.service), settings.size,
+                             settings.verify ? workers_for(test, settings) : 1, settings.verify ? 1U : 0U});
   co_await run.ep.send(run.server, std::move(request), {.tag = begin_tag, .timeout = patience});
   std::error_code error;
-  co_await run.ep.recv({.tag = ready_tag, .from = run.server, .timeout = patience},
-                       asio::redirect_error(asio::use_awaitable, error));
+  const message ready = co_await run.ep.recv({.tag = ready_tag, .from = run.server, .timeout = patience},
+                                             asio::redirect_error(asio::use_awaitable, error));
   if (error) throw std::system_error{error, run.server.to_string() + " does not answer as `uet perf --listen` would"};
+  run.id = static_cast<std::uint32_t>(ready.immediate().value_or(0));
+  if (test.service == service::memory) run.memory = remote_region::decode(ready.bytes());
 
   const clock::duration elapsed = co_await measure(run, test);
 
   co_await run.ep.send(run.server, message{}, {.tag = end_tag});
   const message tally = co_await run.ep.recv({.tag = tally_tag, .from = run.server});
   const auto [received, damaged] = unpack<2>(tally);
-  run.errors += damaged + std::max(received, run.finished) - std::min(received, run.finished);
+  run.errors += damaged;
+  if (test.counted) run.errors += std::max(received, run.finished) - std::min(received, run.finished);
   print_result(run, elapsed);
   co_await run.ep.close({.timeout = patience});
 }
 
 }  // namespace
 
-int perf_client(const perf_settings& settings, const endpoint_options& options) {
+int perf_client(perf_settings settings, const endpoint_options& options) {
+  if (settings.test == "atomic") settings.size = sizeof(std::uint64_t);
   asio::io_context io{1};
   endpoint ep{io, ":0", options};
   perf_run run{.ep = ep, .settings = settings, .filler = message{settings.verify ? 0 : settings.size}};

@@ -12,13 +12,17 @@
 // What the two sides of `uet perf` say to each other.
 namespace uet::cli {
 
-/// A client sends `begin` and gets `ready`; after its run it sends `end` and gets `tally`.
+/// A client sends `begin` and gets `ready`, whose immediate data names its channel or handler and whose bytes are the
+/// descriptor of its region; after its run it sends `end` and gets `tally`.
 enum tag : std::uint8_t { begin_tag = 2, ready_tag = 4, data_tag = 6, end_tag = 7, tally_tag = 8 };
 /// Makes a receive for data take `end` too, in its place in the queue.
 inline constexpr std::uint64_t data_or_end = data_tag ^ end_tag;
 
 /// What the server does with the data.
-enum class service : std::uint8_t { echo, sink };
+enum class service : std::uint8_t { echo, sink, stream, calls, memory };
+
+/// The start of a region is for atomics.
+inline constexpr std::size_t counter_room = 64;
 
 /// Control messages are a few 64-bit numbers.
 template <std::size_t Count>

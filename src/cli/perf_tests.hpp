@@ -13,9 +13,12 @@ struct perf_run {
   endpoint& ep;
   const perf_settings& settings;
   peer server;
+  std::uint32_t id = 0;  ///< Of the run's channel or handler.
+  remote_region memory;
   message filler;  ///< What every operation sends, unless each must differ to be verified.
 
   bool stopping = false;
+  std::size_t workers = 0;
   std::uint64_t started = 0;
   std::uint64_t finished = 0;
   std::uint64_t errors = 0;
@@ -24,11 +27,15 @@ struct perf_run {
   std::vector<float> round_trips_us;
 };
 
+/// How many operations a test keeps in flight.
+enum class concurrency : std::uint8_t { one, one_unless_asked, many };
+
 struct perf_test {
   std::string_view name;
   cli::service service;
-  /// Whether it keeps many operations in flight, or waits for each.
-  bool pipelined;
+  cli::concurrency concurrency;
+  /// Whether the server can count the operations.
+  bool counted;
   /// Performs one operation after another until the run stops.
   asio::awaitable<void> (*worker)(perf_run&);
 };

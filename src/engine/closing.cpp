@@ -18,9 +18,10 @@ void engine::close(detail::completion<>& caller, time_limit timeout) {
 
 task::routine engine::close_in_order() {
   semantics_.stop_receiving(failure(errc::closed));
+  acceptor_.close(failure(errc::closed));
   peers_.stop_watching(failure(errc::closed));
   co_await progress_.next_turn();
-  co_await progress_.until([this] { return !semantics_.sending(); });
+  co_await progress_.until([this] { return !semantics_.working() && !dispatcher_.draining(); });
   delivery_.close_all();
   co_await progress_.until([this] { return delivery_.context_count() == 0; }, env_.now() + linger);
   say_goodbye();  // Nobody answers it, so it is said twice.
@@ -36,6 +37,8 @@ void engine::finish_closing(std::error_code reason) {
   if (std::exchange(phase_, phase::closed) == phase::closed) return;
   semantics_.stop_receiving(reason);
   semantics_.datagrams().fail_unsent(reason);
+  acceptor_.close(reason);
+  dispatcher_.shut_down();
   peers_.shut_down(reason);  // Each PDC pays its ACKs as it ends.
   say_goodbye();
   delivery_.transmit(0);
@@ -50,8 +53,8 @@ void engine::cut_closing_short() {
 
 void engine::abort() {
   cut_closing_short();
-  semantics_.messages().discard_held();
-  semantics_.datagrams().box().discard_held();
+  semantics_.discard_held();
+  acceptor_.discard_unaccepted();
 }
 
 }  // namespace uet::core

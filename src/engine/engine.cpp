@@ -23,7 +23,12 @@ engine::engine(const endpoint_options& options, packet_sink& network, const link
       progress_(env_.timers),
       delivery_(env_, network, out_, *this, link.receive_buffer),
       semantics_(env_, delivery_, progress_),
-      peers_(semantics_) {}
+      peers_(semantics_),
+      regions_(semantics_),
+      remote_memory_(semantics_),
+      dispatcher_(semantics_, peers_, regions_, remote_memory_),
+      acceptor_(env_),
+      last_call_(env_.random()) {}
 
 engine::~engine() {
   abort();
@@ -61,10 +66,14 @@ void engine::on_packet(std::span<const std::byte> bytes, const incoming_batch& b
   const bool decoded = wire::decode(bytes.first(bytes.size() - out_.trailer_size()), packet_);
   if (decoded && std::holds_alternative<wire::uud>(packet_.pds)) {
     on_datagram(from);
-  } else if (decoded && wire::consistent(packet_)) {
-    delivery_.on_packet(packet_, {from, batch.congestion_mark, bytes.size()});
-  } else {
+  } else if (!decoded || !wire::consistent(packet_)) {
     ++env_.stats.dropped_malformed;
+  } else if (!std::holds_alternative<wire::rudi>(packet_.pds)) {
+    delivery_.on_packet(packet_, {from, batch.congestion_mark, bytes.size()});
+  } else if (packet_.as_request() != nullptr) {
+    regions_.on_stateless(packet_, from, batch.congestion_mark);
+  } else {
+    remote_memory_.on_stateless_response(packet_, from);
   }
 }
 
@@ -92,10 +101,19 @@ pds::remote* engine::admit_peer(const path& from, const wire::packet& first) {
 }
 
 pds::verdict engine::on_request(pds::context& on, std::int64_t index, const wire::packet& whole) {
-  const wire::ses_request* const header = whole.as_request();
-  if (header != nullptr && header->resource_index == ses::probe_index && header->match_bits == probe::connected_tag &&
-      semantics_.check_address(*header) == wire::return_code::ok) {
-    static_cast<probe::record&>(on.peer()).on_path_proven();
+  if (whole.as_request() == nullptr) return ses::semantics::on_read_data(on, whole);
+  const wire::ses_request& header = *whole.as_request();
+  if (std::optional<pds::verdict> refusal = semantics_.screen(on, header)) return *refusal;
+
+  if (header.resource_index == ses::channel_index || (on.id().ordered && channels::acceptor::owns(on))) {
+    return acceptor_.on_packet(on, header, whole.data);
+  }
+  if (header.resource_index == ses::probe_index) {
+    if (header.match_bits == probe::connected_tag) static_cast<probe::record&>(on.peer()).on_path_proven();
+  } else if (header.opcode == wire::opcode::write && !header.ie) {
+    return regions_.on_write(header, whole.data);
+  } else if ((header.opcode == wire::opcode::atomic || header.opcode == wire::opcode::fetching_atomic) && !header.ie) {
+    return regions_.on_atomic(header, std::get<wire::atomic_extension>(whole.extension), whole.data);
   }
   return semantics_.on_request(on, index, whole);
 }
@@ -122,6 +140,7 @@ bool engine::has_work() const {
 endpoint_stats engine::stats() const {
   endpoint_stats snapshot = env_.stats;
   snapshot.peers = peers_.size();
+  snapshot.handlers = dispatcher_.calls();
   snapshot.contexts = delivery_.context_count();
   return snapshot;
 }

@@ -2,6 +2,8 @@
 
 #include <uet/message.hpp>
 
+#include "call/dispatcher.hpp"
+#include "channel/acceptor.hpp"
 #include "peer/directory.hpp"
 
 namespace uet::core {
@@ -36,20 +38,35 @@ class engine final : private pds::client {
   bool closed() const { return phase_ == phase::closed; }
 
   // The operations, in operations.cpp. Each completes `caller` through the ready list.
-  void send(const peer& to, ses::letter&& content, detail::completion<>& caller, time_limit timeout);
-  void send_datagram(const peer& to, ses::letter&& content, detail::completion<>& caller, time_limit timeout);
+  void send(const peer& to, detail::payload&& data, const send_options& options, detail::completion<>& caller);
+  void send_datagram(const peer& to, detail::payload&& data, const send_options& options, detail::completion<>& caller);
   void recv(const recv_options& options, detail::completion<message>& caller);
   void recv(detail::mutable_ranges&& buffers, const recv_options& options, detail::completion<message_info>& caller);
   void recv_datagram(const recv_options& options, detail::completion<message>& caller);
   /// The host resolves the name and gives the operation its addresses.
   std::weak_ptr<probe::connect_operation> connect(std::string name, std::string stream,
                                                   detail::completion<peer>& caller, time_limit timeout);
+  void call(const peer& to, handler_id id, detail::payload&& data, const call_options& options,
+            detail::completion<message>& caller);
+  void open_channel(const peer& to, channel_id id, const channel_options& options, std::shared_ptr<channels::end>& slot,
+                    detail::pending& caller);
+  void accept_channel(channel_id id, time_limit timeout, std::shared_ptr<channels::end>& slot, detail::pending& caller);
+  void write(const peer& to, const remote_region& target, remote_layout&& where, detail::payload&& data,
+             const write_options& options, detail::completion<>& caller);
+  void read(const peer& from, const remote_region& source, remote_layout&& where, detail::mutable_ranges&& buffers,
+            time_limit timeout, detail::completion<>& caller);
+  void atomic(const peer& on, const placement& where, const detail::atomic_request& request, time_limit timeout,
+              std::span<std::byte> old_value, detail::pending& caller);
+  /// Whether there is room for another operation. If not, it completes `caller` with the reason.
+  bool has_room_for(detail::pending& caller);
   void state_change(const peer& whom, peer_state last_seen, detail::completion<peer_state>& caller, time_limit timeout);
   void peer_event(detail::completion<peer_notice>& caller, time_limit timeout);
   void close(detail::completion<>& caller, time_limit timeout);
   /// Closes at once, cancelling everything.
   void abort();
 
+  rma::regions& regions() { return regions_; }
+  calls::dispatcher& dispatcher() { return dispatcher_; }
   peer handle_for(const address& where) const { return env_.handle_for(where); }
   /// Null if nothing is known of it.
   probe::record* find(const peer& whom) { return owns(whom) ? peers_.find(whom.address()) : nullptr; }
@@ -72,6 +89,7 @@ class engine final : private pds::client {
   bool accepts_work(detail::pending& caller);
   probe::record* resolve(const peer& whom, detail::pending& caller);
   probe::record* resolve_for_sending(const peer& to, detail::pending& caller, time_limit timeout);
+  ses::cargo cargo_of(detail::payload&& data, probe::record& to);
   template <class Result, class... Buffers>
   void post_receive(ses::mailbox& box, const recv_options& options, detail::completion<Result>& caller,
                     Buffers&&... buffers);
@@ -89,6 +107,11 @@ class engine final : private pds::client {
   pds::delivery delivery_;
   ses::semantics semantics_;
   probe::directory peers_;
+  rma::regions regions_;
+  rma::initiator remote_memory_;
+  calls::dispatcher dispatcher_;
+  channels::acceptor acceptor_;
+  std::uint64_t last_call_;
   wire::packet packet_;
 
   phase phase_ = phase::open;

@@ -36,6 +36,8 @@ remedy remedy_for(nack_code code) {
   }
 }
 
+std::size_t parking_cost(const wire::packet& whole) { return sizeof(receiver::parked_packet) + whole.data.size(); }
+
 receiver::trigger trigger_of(std::int64_t index, const wire::sequenced& header, const origin& from) {
   return {.index = index, .marked = from.marked, .resent = header.retx, .wants_own_ack = header.ar || header.retx};
 }
@@ -74,10 +76,6 @@ bool context::admit(const receiver::trigger& cause, const wire::sequenced& heade
     refuse(nack_code::closing, header, from);
     return false;
   }
-  if (id_.ordered && cause.index != receiver_.next_expected()) {
-    refuse(nack_code::rod_out_of_order, header, from);
-    return false;
-  }
   return true;
 }
 
@@ -88,15 +86,49 @@ void context::on_request(const wire::request& header, const wire::packet& whole,
   if (cause.index - unanswered < receiver_.next_expected()) receiver_.clear_through(cause.index - unanswered);
   if (!admit(cause, header, from)) return;
 
-  const verdict result = layer_.upper().on_request(*this, cause.index, whole);
+  const bool must_wait =
+      id_.ordered && (cause.index != receiver_.next_expected() || receiver_.next_parked() != nullptr);
+  const verdict result =
+      must_wait ? verdict{.outcome = verdict::kind::no_room} : layer_.upper().on_request(*this, cause.index, whole);
   if (ended_) return;
-  if (result.outcome == verdict::kind::no_room) return refuse(nack_code::no_resource, header, from);
-  receiver_.accept(cause, result, from.size + nominal_overhead);
+  if (result.outcome != verdict::kind::no_room) {
+    receiver_.accept(cause, result, from.size + nominal_overhead);
+  } else if (id_.ordered && reserve_parking(parking_cost(whole))) {
+    receiver_.park(cause, whole, from.size + nominal_overhead);
+  } else {
+    return refuse(nack_code::no_resource, header, from);
+  }
+  if (receiver_.has_parked()) process_parked();
   const auto on_their_way = static_cast<std::size_t>(std::max<std::int64_t>(unanswered - receiver_.out_of_order(), 1));
   peer_outstanding_ = on_their_way * cc::packet_cost(whole.data.size());
   const wire::ses_request* const message = whole.as_request();
   const bool more_follows = !header.to.syn && (message == nullptr || !message->eom);
-  if (!more_follows || !receiver_.may_defer_ack()) owe_acks();
+  if (!ended_ && (!more_follows || !receiver_.may_defer_ack())) owe_acks();
+}
+
+bool context::reserve_parking(std::size_t bytes) {
+  if (peer_.reordering_bytes_ + bytes > delivery::max_reordering_bytes_per_peer ||
+      layer_.reordering_bytes_ + bytes > delivery::max_reordering_bytes) {
+    return false;
+  }
+  for (std::size_t* const total : {&parked_bytes_, &peer_.reordering_bytes_, &layer_.reordering_bytes_})
+    *total += bytes;
+  return true;
+}
+
+void context::release_parking(std::size_t bytes) {
+  for (std::size_t* const total : {&parked_bytes_, &peer_.reordering_bytes_, &layer_.reordering_bytes_})
+    *total -= bytes;
+}
+
+void context::process_parked() {
+  while (const receiver::parked_packet* const next = receiver_.next_parked()) {
+    const verdict result = layer_.upper().on_request(*this, next->cause.index, next->headers);
+    if (ended_ || result.outcome == verdict::kind::no_room) return;
+    release_parking(parking_cost(next->headers));
+    receiver_.unpark(result);
+    owe_acks();
+  }
 }
 
 void context::on_control(const wire::control& packet, const origin& from) {
@@ -142,6 +174,7 @@ void context::on_sequenced_control(const wire::control& packet, const receiver::
   receiver_.accept(cause, {}, 0);
   owe_acks();
   if (asks_to_close) retire();
+  process_parked();
 }
 
 void context::on_ack(const wire::ack& ack, const wire::packet& whole) {
@@ -209,16 +242,18 @@ void context::send_clear(wire::psn through) {
 }
 
 void context::send_acks() {
-  receiver_.pay_acks([this](wire::ack ack, const std::optional<wire::ses_response>& response) {
-    ack.spdcid = id_.local;
-    ack.dpdcid = id_.remote;
-    ack.rcv_cwnd_pend = layer_.share().penalty(peer_.share, peer_outstanding_, env_.now());
-    if (response) {
-      out_.add(route_, {}, ack, *response);
-    } else {
-      out_.add(route_, {}, ack);
-    }
-  });
+  receiver_.pay_acks(
+      [this](wire::ack ack, const std::optional<wire::ses_response>& response, std::span<const std::byte> data) {
+        ack.spdcid = id_.local;
+        ack.dpdcid = id_.remote;
+        ack.rcv_cwnd_pend = layer_.share().penalty(peer_.share, peer_outstanding_, env_.now());
+        if (response) {
+          const detail::const_ranges bytes{data};
+          out_.add(route_, {&bytes, 0, data.size(), true}, ack, *response);
+        } else {
+          out_.add(route_, {}, ack);
+        }
+      });
 }
 
 }  // namespace uet::pds

@@ -48,6 +48,7 @@ class context final : public cached,
   wire::psn first_psn() const { return id_.first_psn; }
   bool initiator() const { return id_.lane.has_value(); }
   bool established() const { return id_.remote != wire::pdc_id::none; }
+  bool closed_by_peer() const { return closed_by_peer_; }
   bool ended() const { return ended_; }
   bool busy() const { return !sender_.idle() || holds_ != 0; }
   const path& route() const { return route_; }
@@ -66,6 +67,9 @@ class context final : public cached,
   void on_control(const wire::control& packet, const origin& from);
   void on_ack(const wire::ack& ack, const wire::packet& whole);
   void on_nack(const wire::nack& nack);
+
+  /// Offers the layer above the packets of an ordered PDC that it had no room for.
+  void process_parked();
 
   std::size_t transmit(std::size_t quantum);
   void send_acks();
@@ -97,6 +101,8 @@ class context final : public cached,
   void on_sequenced_control(const wire::control& packet, const receiver::trigger& cause, const origin& from);
   void refuse(wire::nack_code code, const wire::sequenced& header, const origin& from);
   void owe_acks();
+  bool reserve_parking(std::size_t bytes);
+  void release_parking(std::size_t bytes);
 
   wire::outbox& out() const { return out_; }
   wire::request header_for(std::int64_t index) const {
@@ -124,6 +130,7 @@ class context final : public cached,
   command command_;
 
   std::size_t holds_ = 0;
+  std::size_t parked_bytes_ = 0;
   std::size_t peer_outstanding_ = 0;  ///< About how many bytes the peer has on their way to us.
   time_point last_sent_ = never;
   time_point last_request_;

@@ -29,7 +29,11 @@ std::size_t delivery::packet_overhead() const {
 
 context* delivery::open(remote& peer, lane kind) {
   if (contexts_.size() == max_contexts) return nullptr;
-  return &create(peer, {.first_psn = wire::psn{static_cast<std::uint32_t>(env_.random())}, .lane = kind}, peer.route());
+  return &create(peer,
+                 {.first_psn = wire::psn{static_cast<std::uint32_t>(env_.random())},
+                  .ordered = kind == lane::channel,
+                  .lane = kind},
+                 peer.route());
 }
 
 context& delivery::create(remote& peer, context::identity id, const path& route) {

@@ -49,6 +49,9 @@ class delivery {
   static constexpr std::size_t max_contexts = 65535;
   static constexpr std::size_t max_inbound_contexts = 49152;
   static constexpr std::size_t max_inbound_contexts_per_peer = 256;
+  // Packets of ordered PDCs that wait for their turn. Beyond this they are refused, and resent.
+  static constexpr std::size_t max_reordering_bytes = std::size_t{128} << 20;
+  static constexpr std::size_t max_reordering_bytes_per_peer = std::size_t{16} << 20;
 
   client& upper() const { return upper_; }
   cc::receive_share& share() { return share_; }
@@ -79,6 +82,7 @@ class delivery {
   std::vector<std::unique_ptr<context>> buried_;
   closed_contexts closed_;
   std::uint16_t last_id_;
+  std::size_t reordering_bytes_ = 0;
   bool closing_ = false;
 
   list<remote, has_data> sending_;

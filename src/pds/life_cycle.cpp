@@ -96,6 +96,7 @@ void context::abort(std::error_code reason) {
 void context::end(std::error_code reason) {
   ended_ = true;
   send_acks();
+  release_parking(parked_bytes_);
   if (id_.lane && !retired_) peer_.lanes_[static_cast<std::size_t>(*id_.lane)] = nullptr;
   retired_ = true;
   if (!initiator()) --peer_.inbound_contexts_;

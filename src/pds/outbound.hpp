@@ -14,8 +14,9 @@ class context;
 struct piece {
   std::uint32_t position = 0;
   std::uint16_t length = 0;  ///< Data bytes.
-  bool last = true;          ///< The owner has nothing more to send for now.
-  bool exists = true;        ///< False if it turned out to have nothing at all. An optional would not fit a register.
+  bool last : 1 = true;      ///< The owner has nothing more to send for now.
+  bool exists : 1 = true;    ///< False if it turned out to have nothing at all. An optional would not fit a register.
+  bool end_of_request = true;
 };
 
 /// Puts the PDS header in front of whatever an `outbound` writes.

@@ -8,6 +8,8 @@ namespace {
 // A SACK's base is a multiple of 8, so of its 64 bits this many are sure to lie at or before the packet it is for.
 constexpr std::int64_t sack_reach = 56;
 constexpr std::int64_t furthest_back = std::numeric_limits<std::int16_t>::max() - 2 * receiver::window;
+constexpr wire::ses_response no_response_yet{.opcode = wire::response_opcode::no_response,
+                                             .return_code = wire::return_code::null};
 
 }  // namespace
 
@@ -17,20 +19,49 @@ receiver::standing receiver::classify(std::int64_t index) const {
   return index < 0 || next_ - index > furthest_back ? standing::ancient : standing::duplicate;
 }
 
+// CACK passes only what has been processed, and stops short of any response that the sender has yet to see.
+std::int64_t receiver::cumulative() const {
+  std::int64_t end = next_;
+  if (!kept_.empty()) end = std::min(end, kept_.begin()->first);
+  if (!parked_.empty()) end = std::min(end, parked_.begin()->first);
+  return end - 1;
+}
+
 void receiver::accept(const trigger& cause, const verdict& result, std::size_t nominal_size) {
+  note_arrival(cause.index, nominal_size);
+  owe_ack(cause, result);
+}
+
+void receiver::park(const trigger& cause, const wire::packet& whole, std::size_t nominal_size) {
+  parked_packet& copy = parked_[cause.index] = {cause, whole, {whole.data.begin(), whole.data.end()}};
+  copy.headers.data = copy.data;
+  accept(cause, {.response = no_response_yet}, nominal_size);
+}
+
+void receiver::unpark(const verdict& result) {
+  trigger cause = parked_.begin()->second.cause;
+  parked_.erase(parked_.begin());
+  cause.wants_own_ack = false;
+  owe_ack(cause, result);
+}
+
+void receiver::note_arrival(std::int64_t index, std::size_t nominal_size) {
   ++arrivals_;
   nominal_bytes_ += nominal_size;
-  if (cause.index == next_) {
+  if (index == next_) {
     for (++next_; next_ != arrivals_ && early_[bit(next_)]; ++next_) early_.reset(bit(next_));
   } else {
-    early_.set(bit(cause.index));
+    early_.set(bit(index));
   }
-  if (result.outcome == verdict::kind::guaranteed) kept_.emplace(cause.index, *result.response);
+}
 
+void receiver::owe_ack(const trigger& cause, const verdict& result) {
+  const bool guaranteed = result.outcome == verdict::kind::guaranteed;
+  if (guaranteed) kept_.emplace(cause.index, result);
   owed_ack& owed = extends_run(cause) ? owed_.back() : owed_.emplace_back(owed_ack{.run = 0});
   ++owed.run;
   owed.cause = cause;
-  owed.response = result.response;
+  owed.response = guaranteed ? std::nullopt : result.response;
   // A kept response holds CACK back, so meanwhile only its own ACK can complete a packet.
   owed.cause.wants_own_ack |= !kept_.empty();
 }
@@ -39,15 +70,13 @@ bool receiver::extends_run(const trigger& cause) const {
   if (owed_.empty() || cause.resent) return false;
   const owed_ack& last = owed_.back();
   return !last.cause.wants_own_ack && last.cause.index + 1 == cause.index && last.cause.marked == cause.marked &&
-         (cause.index < next_ || last.run < sack_reach);
+         ((cause.index < next_ && parked_.empty()) || last.run < sack_reach);
 }
 
 void receiver::acknowledge_again(const trigger& cause) {
   owed_ack& owed = owed_.emplace_back(owed_ack{.cause = cause});
   owed.cause.wants_own_ack = true;
-  if (cause.probe) return;
-  const auto kept = kept_.find(cause.index);
-  owed.response = kept != kept_.end() ? kept->second : wire::ses_response{};
+  if (!cause.probe) owed.response = parked_.contains(cause.index) ? no_response_yet : wire::ses_response{};
 }
 
 bool receiver::erase_kept_through(std::int64_t index) {
@@ -57,17 +86,17 @@ bool receiver::erase_kept_through(std::int64_t index) {
   return any;
 }
 
-wire::ack receiver::make_ack(const owed_ack& owed) const {
+wire::ack receiver::make_ack(const trigger& cause, const std::optional<wire::ses_response>& response, bool kept) const {
   const std::int64_t through = cumulative();
-  const std::int64_t index = owed.cause.index;
+  const std::int64_t index = cause.index;
   wire::ack ack;
   ack.type = wire::pds_type::ack_cc;
-  ack.next_hdr = owed.response ? owed.response->format : wire::next_header::none;
-  ack.m = owed.cause.marked;
-  ack.retx = owed.cause.resent;
-  ack.p = owed.cause.probe.has_value();
-  ack.probe_opaque = owed.cause.probe.value_or(0);
-  ack.req = !ack.p && kept_.contains(index) ? wire::ack_demand::clear : wire::ack_demand::nothing;
+  ack.next_hdr = response ? response->format : wire::next_header::none;
+  ack.m = cause.marked;
+  ack.retx = cause.resent;
+  ack.p = cause.probe.has_value();
+  ack.probe_opaque = cause.probe.value_or(0);
+  ack.req = kept ? wire::ack_demand::clear : wire::ack_demand::nothing;
   ack.ack_psn_offset = static_cast<std::int16_t>(index - through);
   ack.cack_psn = first_ + through;
   ack.mpr = window / 128;

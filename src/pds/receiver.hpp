@@ -13,11 +13,12 @@ struct verdict {
   enum class kind : std::uint8_t {
     implied,     ///< Success, which a cumulative ACK can stand for.
     guaranteed,  ///< Anything else. It is kept, and replayed to duplicates, until the sender has seen it.
-    no_room,     ///< Not taken. The sender will try again.
+    no_room,     ///< Not taken. It will be offered again.
   };
 
   kind outcome = kind::implied;
   std::optional<wire::ses_response> response;
+  std::array<std::byte, 8> data{};  ///< Of a guaranteed response, whose `payload_length` says how much.
 };
 
 /// The receiving half of a PDC: which packets have arrived, the responses kept for them, and the ACKs owed.
@@ -45,6 +46,20 @@ class receiver {
   std::int64_t out_of_order() const { return arrivals_ - next_; }
 
   void accept(const trigger& cause, const verdict& result, std::size_t nominal_size);
+  /// An ordered PDC's packet that has arrived, but cannot be processed yet.
+  struct parked_packet {
+    trigger cause;
+    wire::packet headers;
+    cached_vector<std::byte> data;
+  };
+  void park(const trigger& cause, const wire::packet& whole, std::size_t nominal_size);
+  bool has_parked() const { return !parked_.empty(); }
+  /// The first parked packet, if all before it have been processed.
+  const parked_packet* next_parked() const {
+    return !parked_.empty() && parked_.begin()->first < next_ ? &parked_.begin()->second : nullptr;
+  }
+  void unpark(const verdict& result);
+
   /// Whether all that is unacknowledged is a modest run in order, for which the sender has not asked.
   bool may_defer_ack() const {
     const owed_ack& first = owed_.front();
@@ -56,10 +71,16 @@ class receiver {
   /// The sender has every response up to `index`. Returns whether any was being kept.
   bool clear_through(std::int64_t index) { return !kept_.empty() && erase_kept_through(index); }
 
-  /// Calls `send(ack, response)` for each ACK owed. The caller fills in what the receiver does not know.
+  /// Calls `send(ack, response, data)` for each ACK owed. The caller fills in what the receiver does not know.
   template <class Send>
   void pay_acks(Send send) {
-    for (const owed_ack& each : owed_) send(make_ack(each), each.response);
+    for (const owed_ack& each : owed_) {
+      const auto kept = kept_.find(each.cause.index);
+      const bool is_kept = kept != kept_.end() && !each.cause.probe;
+      const auto& response = is_kept ? kept->second.response : each.response;
+      send(make_ack(each.cause, response, is_kept), response,
+           is_kept ? std::span{kept->second.data}.first(response->payload_length) : std::span<std::byte>{});
+    }
     owed_.clear();
   }
 
@@ -72,10 +93,12 @@ class receiver {
   };
 
   static std::size_t bit(std::int64_t index) { return static_cast<std::size_t>(index % window); }
-  std::int64_t cumulative() const { return (kept_.empty() ? next_ : std::min(next_, kept_.begin()->first)) - 1; }
+  std::int64_t cumulative() const;
+  void note_arrival(std::int64_t index, std::size_t nominal_size);
+  void owe_ack(const trigger& cause, const verdict& result);
   bool erase_kept_through(std::int64_t index);
   bool extends_run(const trigger& cause) const;
-  wire::ack make_ack(const owed_ack& owed) const;
+  wire::ack make_ack(const trigger& cause, const std::optional<wire::ses_response>& response, bool kept) const;
   std::uint64_t sack_from(std::int64_t base) const;
 
   wire::psn first_;
@@ -83,7 +106,8 @@ class receiver {
   std::int64_t arrivals_ = 0;
   std::uint64_t nominal_bytes_ = 0;
   std::bitset<window> early_;  ///< Arrivals beyond `next_`.
-  ordered_map<std::int64_t, wire::ses_response> kept_;
+  ordered_map<std::int64_t, verdict> kept_;
+  ordered_map<std::int64_t, parked_packet> parked_;
   cached_vector<owed_ack> owed_;
 };
 

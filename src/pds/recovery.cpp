@@ -31,7 +31,7 @@ void sender::on_ack(const wire::ack& ack, const wire::packet& whole) {
     }
     const wire::ses_response* response = whole.as_response();
     if (packets_.holds(named) && response != nullptr && response->opcode == wire::response_opcode::no_response) {
-      packets_[named].result_pending = true;
+      packets_[named].result_pending = !context_.id().ordered;  // In order, CACK passes only what is processed.
       feedback.bytes += arrived(packets_[named]);
     } else if (packets_.holds(named)) {
       feedback.bytes += answered(packets_[named], &whole);
@@ -85,6 +85,7 @@ void sender::leave_network(sent_packet& packet, fate next) {
 std::size_t sender::arrived(sent_packet& packet) {
   if (packet.state == fate::arrived || packet.state == fate::answered) return 0;
   leave_network(packet, fate::arrived);
+  if (std::exchange(packet.ever_arrived, true)) return 0;  // It was a probe for a response, and shows no progress.
   peer_.mtu.delivered(packet.part.length, env_.now());
   if (packet.resends == 0 && packet.serial > newest_arrival_) {
     newest_arrival_ = packet.serial;
@@ -173,7 +174,7 @@ void sender::on_timer() {
       if (!context_.established() || might_be_too_large) peer_.on_doubt();
     }
   }
-  if (++timeouts_ == 4) peer_.window.stalled();
+  if (++timeouts_ == 4 && peer_.last_answer < quiet_since_) peer_.window.stalled();
   probing_ = true;
   quiet_since_ = env_.now();
   context_.schedule();

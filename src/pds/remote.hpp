@@ -14,7 +14,7 @@ class context;
 class delivery;
 
 /// Messages never interleave on a PDC, so each kind of traffic has its own and none waits behind another.
-enum class lane : std::uint8_t { small, bulk, read, control, count };
+enum class lane : std::uint8_t { small, bulk, small_read, read, control, channel, count };
 
 // Tags of the lists that PDCs and peers sit in.
 struct of_peer;
@@ -44,6 +44,8 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
     return current != nullptr ? current : current = open(kind);
   }
   const list<context, of_peer>& contexts() const { return contexts_; }
+  /// A PDC with ordered delivery, for the caller alone.
+  context* open_ordered() { return open(lane::channel); }
   bool has_contexts() const { return !contexts_.empty(); }
   bool awaits_answer() const;
   /// Ends every PDC at once, and fails what they carried.
@@ -90,6 +92,7 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   path path_;
   bool routed_ = false;
   std::size_t inbound_contexts_ = 0;
+  std::size_t reordering_bytes_ = 0;
   std::array<context*, static_cast<std::size_t>(lane::count)> lanes_{};
   list<context, of_peer> contexts_;
   list<context, has_data> sending_;

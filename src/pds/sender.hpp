@@ -50,6 +50,7 @@ class sender {
     fate state = fate::answered;
     std::uint8_t resends = 0;
     std::uint8_t strikes = 0;
+    bool ever_arrived = false;
     bool overtaken = false;       ///< Judged lost because a later packet arrived.
     bool result_pending = false;  ///< The peer said "no response yet", so CACK does not imply success.
   };

@@ -89,9 +89,8 @@ void record::send_probe(std::size_t size, std::uint64_t tag) {
     --self->probes_out_;
     self->proving_.notify();
   });
-  layer().send(*this,
-               {.bytes = detail::const_ranges{{filler.data(), size}}, .resource_index = ses::probe_index, .tag = tag},
-               done, std::nullopt);
+  ses::send_operation::start(*this, {.resource_index = ses::probe_index, .tag = tag},
+                             {.bytes = detail::const_ranges{{filler.data(), size}}}, done, std::nullopt);
 }
 
 void record::watch() {

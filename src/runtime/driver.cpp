@@ -42,6 +42,7 @@ void driver::check(const endpoint_options& options) {
   require(options.peer_timeout.value_or(1ms) >= 1ms, "peer_timeout must be at least 1 ms, or empty for never");
   require(options.idle_timeout >= 1ms, "idle_timeout must be at least 1 ms");
   require(options.max_peers != 0 && options.max_operations != 0, "max_peers and max_operations must not be 0");
+  require(options.max_handlers != 0 && options.max_handlers_per_peer != 0, "the limits on handlers must not be 0");
 }
 
 std::shared_ptr<driver> driver::open(const asio::any_io_executor& executor, std::unique_ptr<host> world,
@@ -73,7 +74,7 @@ driver::~driver() {
 }
 
 void driver::send(std::span<outgoing_batch> batches) {
-  if (host_) host_->link().send(batches);
+  if (host_) faults_.active() ? faults_.send(batches, host_->link()) : host_->link().send(batches);
 }
 
 route driver::find_route(const address& to) { return host_ ? host_->link().find_route(to) : route{}; }
@@ -85,6 +86,7 @@ endpoint_stats driver::stats() const {
   all.gso_fallbacks = link_side.gso_fallbacks;
   all.dropped_truncated = link_side.dropped_truncated;
   all.dropped_by_kernel = link_side.dropped_by_kernel;
+  all.injected_faults = faults_.count();
   return all;
 }
 

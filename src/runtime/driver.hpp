@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "engine/engine.hpp"
+#include "link/fault_injector.hpp"
 #include "runtime/host.hpp"
 #include "runtime/poll_policy.hpp"
 
@@ -33,6 +34,8 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   const address& local_address() const { return local_; }
   const link_info& link() const { return link_info_; }
   endpoint_stats stats() const;
+
+  void inject_faults(const faults& chosen) { faults_.configure(chosen); }
 
   /// Lets `action` change the engine, and sees that a turn follows. A timeout is counted from this moment.
   template <class Action>
@@ -69,6 +72,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   address local_;
   link_info link_info_;
   endpoint_stats link_counters_;
+  link::fault_injector faults_;
   core::engine engine_;
   poll_policy policy_;
   driver_registry* registry_ = nullptr;

@@ -56,6 +56,8 @@ peer endpoint::peer_at(const address& where) const {
   return driver_->engine().handle_for(runtime::destinations(local_address(), {where}, where.to_string()).front());
 }
 
+void endpoint::inject_faults(const faults& chosen) { driver_->inject_faults(chosen); }
+
 std::string_view version() noexcept { return UET_VERSION; }
 
 }  // namespace uet

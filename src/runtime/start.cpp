@@ -9,13 +9,6 @@ namespace {
 using core::engine;
 using runtime::driver;
 
-ses::letter letter_of(payload&& data, const send_options& options) {
-  return {.bytes = std::move(data.bytes),
-          .owner = std::move(data.owner),
-          .tag = options.tag,
-          .immediate = options.immediate};
-}
-
 /// Gives a `connect` that is still waiting the addresses of its name, or fails it with what `find` throws.
 template <class Find>
 void aim(driver& runner, const std::weak_ptr<probe::connect_operation>& connecting, const std::string& name,
@@ -43,15 +36,12 @@ void cancel(driver& driver, pending& handler, bool only_if_unseen) {
 }
 
 void start_send(driver& driver, const peer& to, payload&& data, const send_options& options, completion<>& done) {
-  driver.with_engine(options.timeout,
-                     [&](engine& core) { core.send(to, letter_of(std::move(data), options), done, options.timeout); });
+  driver.with_engine(options.timeout, [&](engine& core) { core.send(to, std::move(data), options, done); });
 }
 
 void start_send_datagram(driver& driver, const peer& to, payload&& data, const send_options& options,
                          completion<>& done) {
-  driver.with_engine(options.timeout, [&](engine& core) {
-    core.send_datagram(to, letter_of(std::move(data), options), done, options.timeout);
-  });
+  driver.with_engine(options.timeout, [&](engine& core) { core.send_datagram(to, std::move(data), options, done); });
 }
 
 void start_recv(driver& driver, const recv_options& options, completion<message>& done) {
@@ -83,6 +73,28 @@ void start_connect(driver& driver, const std::string& name, std::string stream, 
         });
     return known;
   });
+}
+
+void start_call(driver& driver, const peer& to, handler_id id, payload&& data, const call_options& options,
+                completion<message>& done) {
+  driver.with_engine(options.timeout, [&](engine& core) { core.call(to, id, std::move(data), options, done); });
+}
+
+void start_write(driver& driver, const peer& to, const remote_region& target, remote_layout&& where, payload&& data,
+                 const write_options& options, completion<>& done) {
+  driver.with_engine(options.timeout,
+                     [&](engine& core) { core.write(to, target, std::move(where), std::move(data), options, done); });
+}
+
+void start_read(driver& driver, const peer& from, const remote_region& source, remote_layout&& where,
+                mutable_ranges&& buffers, time_limit timeout, completion<>& done) {
+  driver.with_engine(
+      timeout, [&](engine& core) { core.read(from, source, std::move(where), std::move(buffers), timeout, done); });
+}
+
+void start_erased_atomic(driver& driver, const peer& on, const placement& where, const atomic_request& request,
+                         time_limit timeout, std::span<std::byte> old_value, pending& done) {
+  driver.with_engine(timeout, [&](engine& core) { core.atomic(on, where, request, timeout, old_value, done); });
 }
 
 void start_state_change(driver& driver, const peer& whom, peer_state last_seen, time_limit timeout,

@@ -7,6 +7,9 @@ namespace uet::ses {
 
 /// Resource indices from here up are the library's own.
 inline constexpr std::uint16_t first_reserved_index = 0xff0;
+inline constexpr std::uint16_t channel_index = 0xffc;
+inline constexpr std::uint16_t reply_index = 0xffd;
+inline constexpr std::uint16_t request_index = 0xffe;
 inline constexpr std::uint16_t probe_index = 0xfff;
 
 /// Every request's `initiator` tells which life of its sender it comes from.

@@ -27,14 +27,17 @@ backlog& correspondent::refused() {
   return *refused_;
 }
 
-reader& correspondent::reads() {
-  if (!reads_) reads_ = std::make_unique<reader>(*this, layer_.env().timers);
-  return *reads_;
+reader& correspondent::reads(pds::lane kind) {
+  std::unique_ptr<reader>& chosen = readers_[kind == pds::lane::small_read ? 1 : 0];
+  if (!chosen) chosen = std::make_unique<reader>(*this, kind, layer_.env().timers);
+  return *chosen;
 }
 
 void correspondent::trim() {
   if (refused_ && refused_->empty()) refused_.reset();
-  if (reads_ && reads_->idle()) reads_.reset();
+  for (std::unique_ptr<reader>& each : readers_) {
+    if (each && each->idle()) each.reset();
+  }
 }
 
 void correspondent::unpause() {

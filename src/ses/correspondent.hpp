@@ -14,6 +14,9 @@ class pull;
 class reader;
 class semantics;
 
+/// Longer operations go on PDCs of their own, where they do not hold up these.
+inline constexpr std::size_t small_size = std::size_t{16} << 10;
+
 struct awaiting_peer;
 struct unread_head;
 
@@ -35,7 +38,8 @@ class correspondent : public pds::remote {
 
   backlog& refused();
   backlog* refused_if_any() const { return refused_.get(); }
-  reader& reads();
+  /// Of either of the two lanes for reads.
+  reader& reads(pds::lane kind = pds::lane::read);
 
   /// While paused, new operations wait for a hello, which keeps them from failing over a restart that came before them.
   bool paused() const { return paused_; }
@@ -61,6 +65,7 @@ class correspondent : public pds::remote {
   std::size_t relayed_bytes = 0;
   std::size_t largest_relayed = 0;
   std::size_t queued_bytes = 0;
+  std::size_t served_calls = 0;
   bool over_budget_transfer = false;
 
   list<pull, unread_head> heads;
@@ -80,7 +85,7 @@ class correspondent : public pds::remote {
   list<peer_operation, awaiting_peer> started_;
   list<peer_operation, awaiting_peer> deferred_;
   std::unique_ptr<backlog> refused_;
-  std::unique_ptr<reader> reads_;
+  std::array<std::unique_ptr<reader>, 2> readers_;
   task::member_timer<correspondent, &correspondent::review_heads> review_;
   std::size_t pins_ = 0;
   bool paused_ = false;

@@ -8,15 +8,16 @@ namespace uet::ses {
 
 class datagrams::operation final : public task::operation, public list_node<operation> {
  public:
-  operation(datagrams& owner, correspondent& to, letter&& content, detail::pending& caller, time_limit timeout)
-      : task::operation(owner.env_, caller, timeout), owner_(owner), to_(&to), content_(std::move(content)) {}
+  operation(datagrams& owner, correspondent& to, const envelope& label, cargo&& load, detail::pending& caller,
+            time_limit timeout)
+      : task::operation(owner.env_, caller, timeout), owner_(owner), to_(&to), label_(label), load_(std::move(load)) {}
 
   void write() const {
-    wire::ses_request header = to_->request_to(content_.resource_index, wire::opcode::datagram_send);
-    header.match_bits = content_.tag;
-    header.hd = content_.immediate.has_value();
-    header.header_data = content_.immediate.value_or(0);
-    datagrams::write(owner_.out_, to_->route(), header, content_.bytes);
+    wire::ses_request header = to_->request_to(label_.resource_index, wire::opcode::datagram_send);
+    header.match_bits = label_.tag;
+    header.hd = label_.immediate.has_value();
+    header.header_data = label_.immediate.value_or(0);
+    datagrams::write(owner_.out_, to_->route(), header, load_.bytes);
   }
 
   void interrupt(std::error_code reason) override {
@@ -28,7 +29,8 @@ class datagrams::operation final : public task::operation, public list_node<oper
  private:
   datagrams& owner_;
   pin to_;
-  letter content_;
+  envelope label_;
+  cargo load_;
 };
 
 void datagrams::write(wire::outbox& out, const path& to, wire::ses_request header, const detail::const_ranges& bytes) {
@@ -38,13 +40,14 @@ void datagrams::write(wire::outbox& out, const path& to, wire::ses_request heade
   out.add(to, {&bytes, 0, bytes.size()}, wire::uud{}, header);
 }
 
-void datagrams::send(correspondent& to, letter&& content, detail::completion<>& caller, time_limit timeout) {
-  if (content.bytes.size() > to.max_payload()) {
+void datagrams::send(correspondent& to, const envelope& label, cargo&& load, detail::completion<>& caller,
+                     time_limit timeout) {
+  if (load.bytes.size() > to.max_payload()) {
     return env_.ready.push(caller, failure(errc::message_too_large,
-                                           fmt::format("{} bytes, but a datagram to {} holds {}", content.bytes.size(),
+                                           fmt::format("{} bytes, but a datagram to {} holds {}", load.bytes.size(),
                                                        to.where().to_string(), to.max_payload())));
   }
-  unsent_.push_back(*new operation{*this, to, std::move(content), caller, timeout});
+  unsent_.push_back(*new operation{*this, to, label, std::move(load), caller, timeout});
 }
 
 void datagrams::transmit() {

@@ -15,7 +15,7 @@ class datagrams {
   /// Frames one datagram. Long data must stay put until the outbox is flushed.
   static void write(wire::outbox& out, const path& to, wire::ses_request header, const detail::const_ranges& bytes);
 
-  void send(correspondent& to, letter&& content, detail::completion<>& caller, time_limit timeout);
+  void send(correspondent& to, const envelope& label, cargo&& load, detail::completion<>& caller, time_limit timeout);
   void on_arrival(correspondent& from, const message_info& info, std::span<const std::byte> data);
   bool has_work() const { return !unsent_.empty(); }
   void transmit();

@@ -2,6 +2,7 @@
 
 #include <uet/detail/byte_ranges.hpp>
 
+#include "base/bounds.hpp"
 #include "base/containers.hpp"
 #include "task/environment.hpp"
 #include "wire/codes.hpp"
@@ -43,10 +44,5 @@ class exposure_table {
   const task::random_source& random_;
   hash_map<std::uint64_t, exposure*> entries_;
 };
-
-/// Whether [offset, offset + length) lies within `size` bytes, without overflow.
-constexpr bool within(std::uint64_t offset, std::uint64_t length, std::uint64_t size) {
-  return offset <= size && length <= size - offset;
-}
 
 }  // namespace uet::ses

@@ -20,7 +20,8 @@ flow::flow(pds::context& on) : context_(on), responder_(on, peer(), peer().layer
 void flow::abort_rendezvous_contexts(correspondent& peer, std::error_code reason) {
   std::vector<pds::context*> doomed;
   for (pds::context& each : peer.contexts()) {
-    if (each.upper && of(each).carried_heads_) doomed.push_back(&each);
+    const auto* const state = dynamic_cast<flow*>(each.upper.get());
+    if (state != nullptr && state->carried_heads_) doomed.push_back(&each);
   }
   for (pds::context* const each : doomed) each->abort(reason);
 }
@@ -75,8 +76,13 @@ pds::verdict flow::on_head(mailbox& box, const wire::ses_request& header, const 
 }
 
 void flow::drop_transfers(return_code reason) {
-  while (pull* const each = pulls.back()) each->discard();
-  for (const auto& [id, each] : assemblies_) each->break_off(reason);
+  const auto doomed = [this](const transfer& each) { return context_.ended() || each.destination().closed(); };
+  for (pull& each : pulls) {
+    if (doomed(each)) each.discard();
+  }
+  for (const auto& [id, each] : assemblies_) {
+    if (doomed(*each)) each->break_off(reason);
+  }
 }
 
 void flow::context_ended(std::error_code reason) {
@@ -84,7 +90,9 @@ void flow::context_ended(std::error_code reason) {
   drop_transfers(return_code::dropped);
   assemblies_.clear();
   while (send_operation* const offer = offers.front()) offer->fail(reason);
-  if (context_.id().lane == pds::lane::read) peer().reads().context_ended(context_, reason);
+  if (const auto kind = context_.id().lane; kind == pds::lane::read || kind == pds::lane::small_read) {
+    peer().reads(*kind).context_ended(context_, reason);
+  }
 }
 
 }  // namespace uet::ses

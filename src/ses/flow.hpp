@@ -12,7 +12,7 @@ struct awaiting_read;
 /// The message state that lives and dies with one PDC. Traffic of single packets needs none.
 class flow final : public pds::attachment, public list_node<flow> {
  public:
-  /// Makes it on first use.
+  /// Makes it on first use. The PDC must not be a channel's.
   static flow& of(pds::context& on);
   /// Makes a peer fail every rendezvous that it has offered us.
   static void abort_rendezvous_contexts(correspondent& peer, std::error_code reason);
@@ -27,7 +27,7 @@ class flow final : public pds::attachment, public list_node<flow> {
                            std::span<const std::byte> data, wire::return_code refusal);
   pds::verdict on_head(mailbox& box, const wire::ses_request& header, const wire::rendezvous_extension& where);
   pds::verdict on_read(const wire::ses_request& header) { return responder_.on_read(header); }
-  /// Gives up every message that is not whole yet.
+  /// Gives up the unfinished messages whose mailbox has closed, or all if the PDC has ended.
   void drop_transfers(wire::return_code reason);
 
   list<pull> pulls;

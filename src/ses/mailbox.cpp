@@ -54,7 +54,7 @@ bool mailbox::has_rival_for(const receive_operation& receive) {
 
 void mailbox::deliver(correspondent& from, message whole) {
   if (receive_operation* const receive = posted_.find(whole.tag(), from)) return receive->deliver(std::move(whole));
-  hold(from, std::move(whole));
+  if (keeps_unexpected_) hold(from, std::move(whole));
 }
 
 void mailbox::hold(correspondent& from, message whole) {

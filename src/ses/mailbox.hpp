@@ -10,7 +10,8 @@ namespace uet::ses {
 class mailbox {
  public:
   /// Messages held here are charged to their senders, unless `charges` is null.
-  mailbox(task::environment& env, budget* charges) : env_(env), charges_(charges) {}
+  mailbox(task::environment& env, budget* charges, bool keeps_unexpected = true)
+      : env_(env), charges_(charges), keeps_unexpected_(keeps_unexpected) {}
   mailbox(const mailbox&) = delete;
   mailbox& operator=(const mailbox&) = delete;
   ~mailbox() { discard_held(); }
@@ -19,6 +20,9 @@ class mailbox {
   static selector selector_for(const recv_options& options, const correspondent* from) {
     return {options.tag & ~options.ignore, options.ignore, from};
   }
+  /// If not, a message that no receive is waiting for will never be wanted.
+  bool keeps_unexpected() const { return keeps_unexpected_; }
+  bool closed() const { return static_cast<bool>(closed_); }
   std::uint64_t next_rank() { return ++receives_; }
 
   /// The oldest whole message that matches, without the cost of an operation.
@@ -56,6 +60,7 @@ class mailbox {
 
   task::environment& env_;
   budget* charges_;
+  bool keeps_unexpected_;
   posted_receives posted_;
   arrival_queue whole_;
   std::size_t held_bytes_ = 0;

@@ -20,7 +20,12 @@ bool pull::begin(receive_operation* receive) {
 }
 
 void pull::review() {
-  if (!begin(box_.find_receive(tag(), from())) && !list<arrival>::linked(*this)) box_.heads.push(*this);
+  receive_operation* const receive = box_.find_receive(tag(), from());
+  if (receive == nullptr && !box_.keeps_unexpected()) {
+    from().reads().decline_rest(source, base_ + info_.length);
+    return discard();
+  }
+  if (!begin(receive) && !list<arrival>::linked(*this)) box_.heads.push(*this);
 }
 
 void pull::stop_waiting() {

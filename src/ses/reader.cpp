@@ -30,7 +30,7 @@ void reader::decline_rest(const remote_memory& source, std::uint64_t end) {
 void reader::wake() {
   if (queued() || !has_room() || (jobs_.empty() && repeats_.empty())) return;
   pds::context* on = held_ != nullptr ? held_ : carrier();
-  if (on == nullptr) on = peer_.context_for(pds::lane::read);
+  if (on == nullptr) on = peer_.context_for(lane_);
   if (on == nullptr) return retry_.arm(timers_.now() + 10ms);  // Every PDC identifier is in use.
   if (!on->ended()) on->outgoing().enqueue(*this);
 }

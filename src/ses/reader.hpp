@@ -44,7 +44,8 @@ class read_job : public list_node<read_job> {
 /// side needs the other's Payload MTU.
 class reader final : public cached, public pds::outbound {
  public:
-  reader(correspondent& peer, task::timer_queue& timers) : peer_(peer), timers_(timers), retry_(timers, *this) {}
+  reader(correspondent& peer, pds::lane kind, task::timer_queue& timers)
+      : peer_(peer), lane_(kind), timers_(timers), retry_(timers, *this) {}
 
   void add(read_job& job);
   /// Afterwards the job hears nothing more.
@@ -85,6 +86,7 @@ class reader final : public cached, public pds::outbound {
   void fail_all(std::error_code reason);
 
   correspondent& peer_;
+  pds::lane lane_;
   task::timer_queue& timers_;
   task::member_timer<reader, &reader::wake> retry_;
   pds::context* held_ = nullptr;  ///< The PDC on which answers are due.

@@ -11,7 +11,7 @@ pds::verdict responder::on_read(const wire::ses_request& request) {
   if (memory == nullptr) return answer(request, return_code::bad_memory_key);
   const detail::const_ranges* const bytes = memory->readable();
   if (bytes == nullptr) return answer(request, return_code::permission_violation);
-  if (!within(request.buffer_offset, request.request_length, bytes->size()) ||
+  if (!lies_within(request.buffer_offset, request.request_length, bytes->size()) ||
       request.message_offset > request.request_length) {
     return answer(request, return_code::bad_address);
   }
@@ -29,16 +29,7 @@ pds::verdict responder::on_read(const wire::ses_request& request) {
     memory->was_read(offset, 0);
   } else {
     if (reads_.empty()) on_.hold();
-    reads_.push_back({.key = request.match_bits,
-                      .offset = offset,
-                      .header = {.format = wire::next_header::response_data,
-                                 .opcode = wire::response_opcode::response_with_data,
-                                 .message_id = request.message_id,
-                                 .read_request_message_id = request.message_id,
-                                 .payload_length = static_cast<std::uint16_t>(length),
-                                 .job_id = request.job_id,
-                                 .modified_length = request.request_length,
-                                 .message_offset = request.message_offset}});
+    reads_.push_back({.key = request.match_bits, .offset = offset, .header = data_response(request, length)});
     on_.outgoing().enqueue(*this);
   }
   return answer(request, return_code::ok);

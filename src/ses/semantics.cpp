@@ -18,29 +18,16 @@ semantics::semantics(task::environment& env, pds::delivery& delivery, task::even
       charges_(env),
       exposed_(env.random),
       messages_(env, &charges_),
+      requests_(env, &charges_),
+      replies_(env, &charges_, false),
       datagrams_(env, delivery.out()),
       generation_(generation_of(env.incarnation)) {}
-
-void semantics::send(correspondent& to, letter&& content, detail::completion<>& caller, time_limit timeout) {
-  if (content.bytes.size() > max_message_size) {
-    return env_.ready.push(
-        caller, failure(errc::message_too_large,
-                        fmt::format("{} bytes, but the most is {}", content.bytes.size(), max_message_size)));
-  }
-  const bool queued_here = content.owner.data() != nullptr && content.relayed_from == nullptr;
-  if (queued_here && !charges_.may_queue(to, send_operation::cost_of(content.owner))) {
-    return env_.ready.push(
-        caller, failure(errc::queue_full,
-                        fmt::format("owned messages for {} are at send_queue_limit", to.where().to_string())));
-  }
-  (new send_operation{to, std::move(content), caller, timeout})->start();
-}
 
 return_code semantics::check_address(const wire::ses_request& header) const {
   if (header.job_id != env_.options.job) return return_code::bad_job_id;
   if (header.pid_on_fep != env_.options.pid_on_fep) return return_code::bad_pid;
   if (header.ri_generation != 0 && header.ri_generation != generation_) return return_code::bad_generation;
-  if (header.resource_index != env_.options.resource_index && header.resource_index != probe_index) {
+  if (header.resource_index != env_.options.resource_index && header.resource_index < channel_index) {
     return return_code::bad_index;
   }
   return return_code::ok;
@@ -53,50 +40,66 @@ message_info semantics::describe(const correspondent& from, const wire::ses_requ
           .length = header.request_length};
 }
 
-pds::verdict semantics::on_request(pds::context& on, std::int64_t index, const wire::packet& whole) {
-  if (const wire::ses_response* const response = whole.as_response()) {
-    const return_code code = static_cast<correspondent&>(on.peer()).reads().on_response(on, *response, whole.data);
-    return code == return_code::ok ? pds::verdict{} : answer({.message_id = response->message_id}, code);
-  }
-  const wire::ses_request& header = *whole.as_request();
+pds::verdict semantics::on_read_data(pds::context& on, const wire::packet& whole) {
+  const wire::ses_response& response = *whole.as_response();
+  reader& asker = static_cast<correspondent&>(on.peer()).reads(on.id().lane.value_or(pds::lane::read));
+  const return_code code = asker.on_response(on, response, whole.data);
+  return code == return_code::ok ? pds::verdict{} : answer({.message_id = response.message_id}, code);
+}
+
+std::optional<pds::verdict> semantics::screen(const pds::context& on, const wire::ses_request& header) const {
   const return_code code = on.initiator() ? return_code::operation_violation : check_address(header);
-  if (code != return_code::ok) {
-    pds::verdict refusal = answer(header, code);
-    refusal.response->ri_generation = code == return_code::bad_generation ? generation_ : 0;
-    return refusal;
-  }
-  const bool is_void = header.ie || header.opcode == opcode::message_error;
-  const return_code own_fault = is_void ? return_code::initiator_error : return_code::ok;
+  if (code == return_code::ok) return std::nullopt;
+  pds::verdict refusal = answer(header, code);
+  refusal.response->ri_generation = code == return_code::bad_generation ? generation_ : 0;
+  return refusal;
+}
+
+pds::verdict semantics::on_request(pds::context& on, std::int64_t index, const wire::packet& whole) {
+  const wire::ses_request& header = *whole.as_request();
+  const return_code own_fault = header.is_void() ? return_code::initiator_error : return_code::ok;
   if (header.resource_index == probe_index || header.opcode == opcode::no_op) return answer(header, own_fault);
-  if (header.opcode == opcode::read && !is_void) return flow::of(on).on_read(header);
-  if (header.eager_send() || header.rendezvous() || is_void) {
-    return on_send(on, index, whole, receiving_ ? own_fault : return_code::undeliverable);
+  if (header.eager_send() || header.rendezvous() || header.opcode == opcode::message_error) {
+    return on_send(on, index, whole, own_fault);
   }
-  return answer(header, return_code::unsupported_operation);
+  if (header.is_void()) return answer(header, own_fault);
+  return header.opcode == opcode::read ? flow::of(on).on_read(header)
+                                       : answer(header, return_code::unsupported_operation);
+}
+
+mailbox& semantics::mailbox_at(std::uint16_t resource_index) {
+  if (resource_index == request_index) return requests_;
+  return resource_index == reply_index ? replies_ : messages_;
 }
 
 pds::verdict semantics::on_send(pds::context& on, std::int64_t index, const wire::packet& whole, return_code refusal) {
   const wire::ses_request& header = *whole.as_request();
-  const bool lone = header.som && header.eom;
-  if (!lone && !header.rendezvous()) return flow::of(on).on_fragment(messages_, index, header, whole.data, refusal);
-  if (refusal != return_code::ok) return answer(header, refusal);
-  if (header.rendezvous()) {
-    return flow::of(on).on_head(messages_, header, std::get<wire::rendezvous_extension>(whole.extension));
+  auto& from = static_cast<correspondent&>(on.peer());
+  mailbox& box = mailbox_at(header.resource_index);
+  if (box.closed()) {
+    refusal = return_code::undeliverable;
+  } else if (!box.keeps_unexpected() && box.find_receive(header.match_bits, from) == nullptr) {
+    refusal = return_code::dropped;
   }
-  return answer(header, take_whole(static_cast<correspondent&>(on.peer()), header, whole.data));
+  const bool lone = header.som && header.eom;
+  if (!lone && !header.rendezvous()) return flow::of(on).on_fragment(box, index, header, whole.data, refusal);
+  if (refusal != return_code::ok) return answer(header, refusal);
+  if (header.rendezvous())
+    return flow::of(on).on_head(box, header, std::get<wire::rendezvous_extension>(whole.extension));
+  return answer(header, take_whole(box, from, header, whole.data));
 }
 
-return_code semantics::take_whole(correspondent& from, const wire::ses_request& header,
+return_code semantics::take_whole(mailbox& box, correspondent& from, const wire::ses_request& header,
                                   std::span<const std::byte> data) {
   const message_info info = describe(from, header);
-  receive_operation* const receive = messages_.find_receive(info.tag, from);
+  receive_operation* const receive = box.find_receive(info.tag, from);
   if (!charges_.welcomes(from, data.size(), header.dc) ||
       (receive == nullptr && !charges_.fits(from, mailbox::cost_of(data.size())))) {
     ++env_.stats.refusals_sent;
     return return_code::no_match;
   }
   ++env_.stats.messages_received;
-  receive != nullptr ? receive->deliver(info, data) : messages_.hold(from, message_access::copy(info, data));
+  receive != nullptr ? receive->deliver(info, data) : box.hold(from, message_access::copy(info, data));
   return return_code::ok;
 }
 
@@ -107,6 +110,11 @@ std::error_code semantics::explain(correspondent& peer, return_code code) const 
     case return_code::bad_generation: peer.on_disowned(); return failure(errc::peer_restarted, who);
     case return_code::undeliverable:
     case return_code::cancelled: return failure(errc::peer_closed, who);
+    case return_code::bad_memory_key: return failure(errc::bad_key, "at " + who);
+    case return_code::bad_address: return failure(errc::bad_range, "at " + who);
+    case return_code::permission_violation: return failure(errc::access_denied, "at " + who);
+    case return_code::atomic_unaligned: return failure(errc::misaligned, "at " + who);
+    case return_code::unsupported_size:
     case return_code::too_long: return failure(errc::path_mtu, who);
     case return_code::bad_job_id:
       return failure(errc::job_mismatch, fmt::format("ours is job {}, which {} refuses", own.job, who));
@@ -120,10 +128,14 @@ std::error_code semantics::explain(correspondent& peer, return_code code) const 
 }
 
 void semantics::stop_receiving(std::error_code reason) {
-  receiving_ = false;
   messages_.close(reason);
+  requests_.close(reason);
   datagrams_.box().close(reason);
   for (flow& each : flows_) each.drop_transfers(return_code::undeliverable);
+}
+
+void semantics::discard_held() {
+  for (mailbox* const box : {&messages_, &requests_, &datagrams_.box()}) box->discard_held();
 }
 
 }  // namespace uet::ses

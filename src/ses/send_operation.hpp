@@ -1,82 +1,57 @@
 #pragma once
 
-#include <uet/message.hpp>
-
-#include "pds/outbound.hpp"
 #include "ses/backlog.hpp"
 #include "ses/exposure.hpp"
-#include "ses/peer_operation.hpp"
+#include "ses/outgoing.hpp"
 
 namespace uet::ses {
 
 class flow;
 struct awaiting_read;
 
-/// All that a sending operation is given.
-struct letter {
-  detail::const_ranges bytes;
-  message owner;                          ///< Keeps the bytes alive, if the caller does not.
-  correspondent* relayed_from = nullptr;  ///< Who sent us `owner`, and is charged for it meanwhile.
+/// Where a message goes, and what it says beside its bytes.
+struct envelope {
   std::uint16_t resource_index = 0;
+  bool impatient = false;  ///< It fails if the peer has no room for it.
   std::uint64_t tag = 0;
   std::optional<std::uint64_t> immediate;
 };
 
-/// One `send`, eager or by rendezvous. It destroys itself once its caller has a result and its packets are answered.
-class send_operation final : public peer_operation,
-                             public pds::outbound,
+/// One message on its way, eager or by rendezvous.
+class send_operation final : public outgoing,
                              public backlog::ticket,
                              public list_node<awaiting_read>,
                              private exposure {
  public:
-  send_operation(correspondent& to, letter&& content, detail::completion<>& caller, time_limit timeout);
+  static void start(correspondent& to, const envelope& label, cargo&& load, detail::completion<>& caller,
+                    time_limit timeout);
 
-  /// The memory that queueing an owned message is charged as.
-  static std::size_t cost_of(const message& owned);
-
-  backlog::line_name line_name() const { return {tag_, resource_index_, relayed_from_.get() != nullptr}; }
-  /// Puts it on a PDC. False if none can be had.
-  bool enqueue();
+  backlog::line_name line_name() const { return {label_.tag, label_.resource_index, relayed()}; }
+  using outgoing::enqueue;
 
  private:
-  ~send_operation();
+  send_operation(correspondent& to, const envelope& label, cargo&& load, detail::pending& caller, time_limit timeout);
 
   void proceed() override;
-  void interrupt(std::error_code reason) override;
-  bool exposed() const override { return sent_any_; }
-
+  pds::lane lane() const override;
   pds::piece next_piece(pds::context& on) override;
   void write(const pds::piece& part, pds::framer& frame) override;
-  void answered(const pds::piece& part, const wire::packet* ack) override;
-  void too_large(const pds::piece& part) override;
-  void settled(std::error_code error) override;
-  bool movable() const override { return !sent_any_; }
+  void on_accepted() override;
+  void on_refused(wire::return_code code) override;
+  void on_rewind() override { close_offer(); }
+  void on_finish(std::error_code error) override;
 
-  const detail::const_ranges* readable() const override;
+  const detail::const_ranges* readable() const override { return &bytes_; }
   void was_read(std::uint64_t offset, std::size_t length) override;
   void was_refused(wire::return_code code) override;
 
   void open_offer(pds::context& on);
   void close_offer();
-  void rewind();
-  void finish(std::error_code error);
 
-  detail::const_ranges bytes_;
-  message owner_;
-  pin relayed_from_;
-  std::uint64_t tag_;
-  std::optional<std::uint64_t> immediate_;
-  std::uint16_t resource_index_;
+  envelope label_;
   std::uint16_t message_id_ = 0;
-  std::uint32_t length_;
-  std::uint32_t progress_ = 0;  ///< Bytes put in packets or, by rendezvous, bytes that the peer has read.
-  std::uint32_t stride_ = 0;
-  wire::return_code verdict_ = wire::return_code::ok;
   bool rendezvous_;
-  bool sent_any_ = false;
-  bool spoiled_ = false;  ///< Its packets go on without data, marked as void.
-  bool cut_short_ = false;
-
+  std::uint32_t bytes_read_ = 0;
   flow* offered_on_ = nullptr;
   std::uint64_t key_ = 0;
 };

@@ -13,6 +13,8 @@ class transfer : public arrival {
  public:
   transfer(mailbox& box, correspondent& from, const message_info& info, bool relayed);
 
+  const mailbox& destination() const { return box_; }
+
   /// Takes over the buffers of a receive, unless they are too small.
   bool move_into_buffers(receive_operation& receive);
   /// Lets go of the receive, keeping what has arrived.

@@ -13,7 +13,7 @@ class operation : public cached, private detail::cancellable, private timer {
   operation(environment& env, detail::pending& caller, time_limit timeout)
       : timer(env.timers), env_(env), caller_(&caller) {
     caller.operation = this;
-    ++env.stats.operations;
+    if (!caller.internal) ++env.stats.operations;
     if (timeout) arm(deadline_after(env.now(), timeout));
   }
 
@@ -32,7 +32,7 @@ class operation : public cached, private detail::cancellable, private timer {
 
   void complete(std::error_code error) {
     disarm();
-    --env_.stats.operations;
+    if (!caller_->internal) --env_.stats.operations;
     env_.ready.push(*std::exchange(caller_, nullptr), error);
   }
 
@@ -91,7 +91,7 @@ class waiter final : public operation, public list_node<waiter<Results...>> {
 template <class Function, class... Results>
 class callback final : public cached, public detail::completion<Results...> {
  public:
-  explicit callback(Function function) : function_(std::move(function)) {}
+  explicit callback(Function function) : function_(std::move(function)) { this->internal = true; }
 
   void invoke() override {
     const std::unique_ptr<callback> self{this};

@@ -56,8 +56,8 @@ bool outbox::last_batch_has_room() const {
   arena_used_ += headers.size();
   append(headers);
   if (data.size != 0) {
-    data.ranges->for_each(data.offset, data.size, [this](std::span<const std::byte> part) {
-      part.size() <= copy_limit ? append_copy(part) : append(part);
+    data.ranges->for_each(data.offset, data.size, [&](std::span<const std::byte> part) {
+      data.fleeting || part.size() <= copy_limit ? append_copy(part) : append(part);
     });
   }
   if (crc_) {

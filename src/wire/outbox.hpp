@@ -16,6 +16,7 @@ struct data_view {
   const detail::const_ranges* ranges = nullptr;
   std::size_t offset = 0;
   std::size_t size = 0;
+  bool fleeting = false;  ///< It may be gone before the flush, so it is copied whatever its size.
 };
 
 /// The one step through which every packet leaves. It frames packets and joins them into as few batches as GSO allows.

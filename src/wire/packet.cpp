@@ -94,7 +94,9 @@ bool consistent(const packet& decoded) {
   const bool carries_operation = std::holds_alternative<request>(decoded.pds) ||
                                  std::holds_alternative<uud>(decoded.pds) || std::holds_alternative<rudi>(decoded.pds);
   if (const ses_request* request = decoded.as_request()) {
-    return carries_operation && consistent(*request, decoded.data.size());
+    const auto* const stateless = std::get_if<rudi>(&decoded.pds);
+    return carries_operation && (stateless == nullptr || stateless->type == pds_type::rudi_request) &&
+           consistent(*request, decoded.data.size());
   }
   if (const ses_response* response = decoded.as_response()) {
     return response->ver == 0 && response->payload_length == decoded.data.size() &&

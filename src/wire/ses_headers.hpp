@@ -45,6 +45,8 @@ struct ses_request {
   bool eager_send() const {
     return opcode == opcode::send || opcode == opcode::tagged_send || opcode == opcode::datagram_send || deferrable();
   }
+  /// Its sender has given the operation up.
+  bool is_void() const { return ie || opcode == opcode::message_error; }
   bool atomic() const {
     return opcode == opcode::atomic || opcode == opcode::fetching_atomic || opcode == opcode::tagged_atomic ||
            opcode == opcode::tagged_fetching_atomic;

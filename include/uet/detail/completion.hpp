@@ -23,6 +23,7 @@ class pending {
   std::error_code error;
   cancellable* operation = nullptr;  ///< Null once the result is decided.
   pending* next_ready = nullptr;
+  bool internal = false;  ///< The library's own, so not counted among the user's operations.
 
  protected:
   ~pending() = default;

@@ -1,32 +1,13 @@
 #pragma once
 
 #include <string>
-#include <uet/detail/byte_ranges.hpp>
+#include <uet/channel.hpp>
 #include <uet/detail/handler.hpp>
-#include <uet/message.hpp>
+#include <uet/detail/payload.hpp>
 #include <uet/options.hpp>
 
 // Where the templates of the public API enter the compiled library. None of these invokes its handler.
 namespace uet::detail {
-
-/// The bytes of a sending operation: borrowed, or kept alive by `owner`.
-struct payload {
-  const_ranges bytes;
-  message owner;
-};
-
-template <class Bytes>
-payload payload_of(Bytes&& bytes) {
-  if constexpr (std::is_same_v<Bytes, message>) {
-    return {const_ranges{std::as_const(bytes).bytes()}, std::forward<Bytes>(bytes)};
-  } else if constexpr (std::is_same_v<std::remove_cvref_t<Bytes>, message>) {
-    return {const_ranges{bytes.bytes()}, bytes.share()};
-  } else if constexpr (!std::is_reference_v<Bytes> && contiguous_bytes<Bytes> && requires { bytes.capacity(); }) {
-    return payload_of(message{bytes});  // A temporary string or vector could die before the send does.
-  } else {
-    return {ranges_of<const std::byte>(bytes), {}};
-  }
-}
 
 void start_send(runtime::driver& driver, const peer& to, payload&& data, const send_options& options,
                 completion<>& done);
@@ -42,5 +23,25 @@ void start_state_change(runtime::driver& driver, const peer& whom, peer_state la
                         completion<peer_state>& done);
 void start_peer_event(runtime::driver& driver, time_limit timeout, completion<peer_notice>& done);
 void start_close(runtime::driver& driver, time_limit timeout, completion<>& done);
+
+void start_call(runtime::driver& driver, const peer& to, handler_id id, payload&& data, const call_options& options,
+                completion<message>& done);
+void start_open_channel(runtime::driver& driver, const peer& to, channel_id id, const channel_options& options,
+                        completion<channel>& done);
+void start_accept_channel(runtime::driver& driver, channel_id id, time_limit timeout, completion<channel>& done);
+
+void start_write(runtime::driver& driver, const peer& to, const remote_region& target, remote_layout&& where,
+                 payload&& data, const write_options& options, completion<>& done);
+void start_read(runtime::driver& driver, const peer& from, const remote_region& source, remote_layout&& where,
+                mutable_ranges&& buffers, time_limit timeout, completion<>& done);
+void start_erased_atomic(runtime::driver& driver, const peer& on, const placement& where, const atomic_request& request,
+                         time_limit timeout, std::span<std::byte> old_value, pending& done);
+
+template <class T>
+void start_atomic(runtime::driver& driver, const peer& on, const placement& where, const atomic_request& request,
+                  time_limit timeout, completion<T>& done) {
+  const std::span<T> old_value{&std::get<0>(done.results), 1};
+  start_erased_atomic(driver, on, where, request, timeout, std::as_writable_bytes(old_value), done);
+}
 
 }  // namespace uet::detail
