@@ -130,7 +130,7 @@ std::size_t sender::resend(std::int64_t index) {
 // A path that silently drops large packets shows as one packet vanishing again and again while the peer answers others.
 void sender::check_size(sent_packet& packet) {
   const std::uint32_t length = packet.part.length;
-  if (length <= payload_mtu::harmless) return;
+  if (length <= payload_mtu::harmless || packet.ever_arrived) return;
   if (peer_.mtu.delivered_full_size_since(packet.last_sent)) {
     packet.strikes = 0;  // It is not cleared for good: the path may have narrowed just behind that packet.
   } else if (peer_.last_answer > packet.last_sent) {
