@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(uet VERSION 0.1.0 DESCRIPTION "Coroutine networking over the Ultra Ethernet Transport" LANGUAGES CXX)
 
 option(UET_WITH_URING "Build the io_uring link" ON)
+option(UET_WITH_VERBS "Build the verbs link, on rdma-core" ON)
 option(UET_BUILD_PROGRAMS "Build the uet command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(UET_BUILD_TESTS "Build the tests" OFF)
 option(UET_BUILD_BENCH "Build the programs that the benchmarks compare with" OFF)

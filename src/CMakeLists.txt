@@ -1,6 +1,6 @@
 # Each layer may include only those before it.
 set(core_layers base wire task cc pds ses peer rma call channel engine)
-set(outer_layers link runtime sim)
+set(outer_layers link verbs runtime sim)
 
 function(uet_layer_files result extension)
   list(TRANSFORM ARGN APPEND "/*.${extension}" OUTPUT_VARIABLE patterns)
@@ -10,6 +10,10 @@ endfunction()
 
 uet_layer_files(core_sources cpp ${core_layers})
 uet_layer_files(host_sources cpp link runtime)
+if(UET_WITH_VERBS)
+  uet_layer_files(verbs_sources cpp verbs)
+  list(APPEND host_sources ${verbs_sources})
+endif()
 if(NOT UET_WITH_URING)
   list(FILTER host_sources EXCLUDE REGEX "/uring[^/]*$")
 endif()
@@ -25,6 +29,9 @@ target_link_libraries(uet PUBLIC uet_asio PRIVATE fmt::fmt PkgConfig::uet_isal $
 if(UET_WITH_URING)
   target_link_libraries(uet PRIVATE PkgConfig::uet_uring)
 endif()
+if(UET_WITH_VERBS)
+  target_link_libraries(uet PRIVATE PkgConfig::uet_verbs)
+endif()
 
 # As one translation unit, the per-packet path is inlined across layers, without asking users for link-time optimisation.
 if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
@@ -38,7 +45,8 @@ endif()
 # What it takes to include the headers under src/.
 add_library(uet_internals INTERFACE)
 target_include_directories(uet_internals INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_compile_definitions(uet_internals INTERFACE UET_VERSION="${PROJECT_VERSION}" UET_WITH_URING=$<BOOL:${UET_WITH_URING}>)
+target_compile_definitions(uet_internals INTERFACE UET_VERSION="${PROJECT_VERSION}"
+  UET_WITH_URING=$<BOOL:${UET_WITH_URING}> UET_WITH_VERBS=$<BOOL:${UET_WITH_VERBS}>)
 target_link_libraries(uet_internals INTERFACE tsl::robin_map fmt::fmt)
 
 uet_layer_files(sim_sources cpp sim)

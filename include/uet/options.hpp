@@ -23,7 +23,12 @@ inline constexpr std::uint64_t any_tag = ~std::uint64_t{0};
 using handler_id = std::uint32_t;
 using channel_id = std::uint32_t;
 
-enum class backend : std::uint8_t { automatic, uring, socket };
+enum class backend : std::uint8_t {
+  automatic,  ///< Verbs where both sides have it and it works; otherwise UDP, on io_uring if that is allowed.
+  uring,
+  socket,
+  verbs,  ///< Needs an RDMA device, and never falls back to UDP with a peer that has one too.
+};
 
 std::string_view to_string(backend kind) noexcept;
 
@@ -63,6 +68,10 @@ struct endpoint_options {
   std::uint8_t dscp = 0;
   /// Ends each packet with a CRC-32C. Both sides must agree, and it does not survive NAT.
   bool crc = false;
+
+  /// "mlx5_0" or "mlx5_0:1", and a GID index, in place of those that the local address suggests.
+  std::string verbs_device{};
+  std::optional<std::uint32_t> verbs_gid_index{};
 
   /// The UET address of this endpoint and of those it sends to.
   std::uint32_t job = 0;

@@ -7,7 +7,18 @@
 
 namespace uet {
 
-struct endpoint_stats {
+/// The part of `endpoint_stats` that the link counts.
+struct link_stats {
+  std::uint64_t dropped_truncated = 0;  ///< Cut short by the kernel.
+  std::uint64_t dropped_by_kernel = 0;  ///< The socket's receive buffer was full.
+  std::uint64_t gso_fallbacks = 0;
+  std::uint64_t verbs_packets_sent = 0;  ///< These are among `packets_sent` too.
+  std::uint64_t verbs_packets_received = 0;
+  std::uint64_t verbs_strangers = 0;  ///< Packets dropped because no peer of ours sent them.
+  std::uint64_t verbs_rebuilds = 0;   ///< Queue pairs made anew after a fault.
+};
+
+struct endpoint_stats : link_stats {
   std::uint64_t messages_sent = 0;      ///< Acknowledged whole by a peer.
   std::uint64_t messages_received = 0;  ///< Arrived whole.
   std::uint64_t rendezvous_sent = 0;    ///< Heads offered for a peer to read.
@@ -39,11 +50,9 @@ struct endpoint_stats {
   std::uint64_t dropped_crc = 0;
   std::uint64_t dropped_stray = 0;      ///< Well formed, but for state that does not exist.
   std::uint64_t dropped_datagrams = 0;  ///< Unreliable datagrams with nowhere to go.
-  std::uint64_t dropped_truncated = 0;  ///< Cut short by the kernel.
-  std::uint64_t dropped_by_kernel = 0;  ///< The socket's receive buffer was full.
   std::uint64_t dropped_events = 0;     ///< Peer events that nobody read in time.
   std::uint64_t send_errors = 0;
-  std::uint64_t gso_fallbacks = 0;
+  std::uint64_t verbs_fallbacks = 0;  ///< Times that a peer's data went back to UDP.
   std::uint64_t turns = 0;  ///< Of the scheduler. It stands still while the endpoint is idle.
 
   // What is held now.
@@ -65,15 +74,19 @@ struct peer_stats {
   std::size_t unexpected_bytes = 0;
   std::size_t relayed_bytes = 0;
   std::size_t queued_bytes = 0;
+  bool on_verbs = false;  ///< Where its data goes now.
+  std::string path_reason;
 };
 
 /// How an endpoint reaches the network.
 struct link_info {
-  std::string backend;  ///< "uring" or "socket".
+  std::string backend;  ///< Of the UDP socket: "uring" or "socket".
   std::string note;     ///< Why automatic mode passed over a back end, if it did.
   bool gso = false;
   bool gro = false;
   std::size_t receive_buffer = 0;  ///< As granted by the kernel, its bookkeeping included.
+  bool has_verbs = false;
+  std::string verbs;  ///< The device and GID in use, or why there are none.
 };
 
 }  // namespace uet

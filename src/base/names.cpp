@@ -18,6 +18,7 @@ std::string_view to_string(backend kind) noexcept {
   switch (kind) {
     case backend::uring: return "uring";
     case backend::socket: return "socket";
+    case backend::verbs: return "verbs";
     case backend::automatic: break;
   }
   return "auto";

@@ -13,6 +13,7 @@ namespace uet {
 struct path {
   address remote;
   ip_address local;
+  bool fabric = false;  ///< On the link's fast path, in place of UDP.
 
   friend bool operator==(const path&, const path&) = default;
 };
@@ -59,12 +60,41 @@ struct route {
   std::size_t max_datagram = 0;  ///< UDP payload bytes; 0 when there is no route.
 };
 
+/// How to reach an endpoint on the fast path. An `mtu` of 0 means that it has none.
+struct fabric_address {
+  ip_address gid;
+  std::uint32_t queue_pair = 0;
+  std::uint32_t token = 0;  ///< What its packets from us must carry, for it to know whose they are.
+  std::uint16_t mtu = 0;
+  std::uint16_t lid = 0;
+
+  friend bool operator==(const fabric_address&, const fabric_address&) = default;
+};
+
+/// A fast path beside UDP, on which peers can be reached once addresses have been exchanged. Nothing here blocks.
+class fabric {
+ public:
+  /// Our own address, for this peer.
+  virtual fabric_address advertise(const path& to) = 0;
+  /// Sets about becoming ready for a peer. Repeating it retries what has failed.
+  virtual void meet(const path& to, const fabric_address& theirs) = 0;
+  virtual bool ready_for(const address& peer) = 0;
+  virtual void forget(const address& peer) = 0;
+  /// What is known to keep us from this peer, if anything.
+  virtual std::string trouble(const address& peer) const = 0;
+
+ protected:
+  ~fabric() = default;
+};
+
 /// The core's way out to the network.
 class packet_sink {
  public:
   /// Never blocks, and is done with the bytes when it returns.
   virtual void send(std::span<outgoing_batch> batches) = 0;
   virtual route find_route(const address& to) = 0;
+  /// Null if there is none.
+  virtual fabric* fast_path() { return nullptr; }
 
  protected:
   ~packet_sink() = default;

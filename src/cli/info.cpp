@@ -17,8 +17,10 @@ int info() {
       fmt::print("{:<7} {}\n", to_string(kind), error.what());
     }
   }
-  const link_info chosen = endpoint{io, "127.0.0.1:0"}.link();
-  fmt::print("{:<7} uses {}\n", to_string(backend::automatic), chosen.backend);
+  const link_info chosen = endpoint{io}.link();
+  fmt::print("{:<7} {}; {}\n", to_string(backend::verbs), chosen.has_verbs ? "available" : "unavailable", chosen.verbs);
+  fmt::print("{:<7} uses {}{}\n", to_string(backend::automatic), chosen.backend,
+             chosen.has_verbs ? ", and verbs for the data of peers that have it too" : "");
   fmt::print("receive buffer: {} KiB", chosen.receive_buffer >> 10);
   if (const std::size_t wanted = endpoint_options{}.socket_buffer; chosen.receive_buffer < 2 * wanted) {
     fmt::print("; large transfers gain from `sysctl net.core.rmem_max={}`", wanted);

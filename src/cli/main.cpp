@@ -20,12 +20,14 @@ CLI::Validator seconds_from(double least) {
 
 void add_endpoint_options(CLI::App& command, endpoint_options& options) {
   static const std::map<std::string, backend> backends{
-      {"auto", backend::automatic}, {"uring", backend::uring}, {"socket", backend::socket}};
+      {"auto", backend::automatic}, {"uring", backend::uring}, {"socket", backend::socket}, {"verbs", backend::verbs}};
   command
       .add_option_function<std::string>(
           "--backend", [&options](const std::string& name) { options.backend = backends.at(name); },
           "How to reach the network")
       ->check(CLI::IsMember(backends));
+  command.add_option("--verbs-device", options.verbs_device, "RDMA device, as NAME or NAME:PORT");
+  command.add_option_function<std::uint32_t>("--gid-index", [&options](std::uint32_t index) { options.verbs_gid_index = index; }, "Its GID index");
   command.add_flag("--crc", options.crc, "End each packet with a CRC; both sides must agree");
   command.add_option("--job", options.job, "UET job number; both sides must agree");
 }

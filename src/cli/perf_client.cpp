@@ -23,7 +23,7 @@ void print_result(perf_run& run, clock::duration elapsed) {
   const double bytes_per_s = ops_per_s * static_cast<double>(run.settings.size);
   const double p50 = percentile(run.round_trips_us, 0.5);
   const double p99 = percentile(run.round_trips_us, 0.99);
-  const std::string backend = run.ep.link().backend;
+  const std::string backend = run.ep.stats(run.server).on_verbs ? "verbs" : run.ep.link().backend;
   const std::uint64_t resent = run.ep.stats().retransmissions;
   if (run.settings.json) {
     fmt::print(R"({{"test":"{}","size":{},"ops_per_s":{:.1f},"bytes_per_s":{:.1f},"p50_us":{:.2f},"p99_us":{:.2f},)"

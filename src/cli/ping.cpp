@@ -15,6 +15,8 @@ asio::awaitable<void> ping_server(endpoint& ep, const ping_settings& settings) {
   const std::string where = server.to_string();
   fmt::print("{}: protocol version {}, payload MTU {}, back end {}\n", where, ep.details(server).version,
              ep.stats(server).payload_mtu, ep.link().backend);
+  const peer_stats path = ep.stats(server);
+  fmt::print("data goes over {}: {}\n", path.on_verbs ? "verbs" : "UDP", path.path_reason);
 
   asio::steady_timer pause{ep.get_executor()};
   for (unsigned i = 0; i < settings.count; ++i) {

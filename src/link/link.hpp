@@ -24,10 +24,13 @@ class link : public packet_sink {
   /// Makes sure that the next packet will end a wait. False if one is here already.
   virtual bool prepare_to_sleep() { return true; }
 
+  /// Readable when a sleep should end. A simulated link has none.
+  virtual int wait_descriptor() const { return -1; }
+
   virtual address local_address() const = 0;
   virtual link_info info() const = 0;
   /// Fills in the counters that only the link can know.
-  virtual void report(endpoint_stats& /*stats*/) const {}
+  virtual void report(link_stats& /*stats*/) const {}
 };
 
 }  // namespace uet::link

@@ -39,10 +39,10 @@ socket_link::socket_link(udp_socket socket, tuning sizes, std::string note)
 }
 
 link_info socket_link::info() const {
-  return {"socket", note_, socket_.gso(), socket_.gro(), socket_.receive_buffer()};
+  return {"socket", note_, socket_.gso(), socket_.gro(), socket_.receive_buffer(), false, why_no_verbs_};
 }
 
-void socket_link::report(endpoint_stats& stats) const {
+void socket_link::report(link_stats& stats) const {
   stats.gso_fallbacks = gso_fallbacks_;
   stats.dropped_truncated = truncated_;
   stats.dropped_by_kernel = socket_.kernel_drops() + express_.kernel_drops();

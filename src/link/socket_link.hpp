@@ -11,6 +11,10 @@
 #include "link/link.hpp"
 #include "link/udp_socket.hpp"
 
+namespace uet::verbs {
+struct calls;
+}
+
 namespace uet::link {
 
 /// Sizes that users need not choose, and the places where tests stand in for the kernel.
@@ -22,6 +26,7 @@ struct tuning {
   /// Each returns an errno to take the place of the call, or 0 to let it happen.
   std::function<int(const outgoing_batch&)> send_fault;
   std::function<int(unsigned entries)> ring_fault;
+  const verbs::calls* verbs_calls = nullptr;  ///< Null for libibverbs itself.
 };
 
 /// The link on plain system calls: `sendmmsg` and `recvmmsg`, with GSO and GRO.
@@ -38,9 +43,9 @@ class socket_link : public link {
 
   address local_address() const final { return socket_.local(); }
   link_info info() const override;
-  void report(endpoint_stats& stats) const final;
-  /// Readable when a sleep should end.
-  virtual int wait_descriptor() const { return socket_.get(); }
+  void explain_lack_of_verbs(std::string reason) { why_no_verbs_ = std::move(reason); }
+  void report(link_stats& stats) const final;
+  int wait_descriptor() const override { return socket_.get(); }
 
  protected:
   struct submission {
@@ -78,6 +83,7 @@ class socket_link : public link {
   std::size_t buffers_used_ = 0;
   tuning sizes_;
   std::string note_;
+  std::string why_no_verbs_;
 
   std::vector<mmsghdr> outgoing_;
   std::vector<submission> submissions_;

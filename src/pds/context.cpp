@@ -66,6 +66,7 @@ bool context::admit(const receiver::trigger& cause, const wire::sequenced& heade
   heard(header.spdcid);
   last_request_ = env_.now();
   if (!initiator()) route_.remote.port = from.path.remote.port;
+  if (header.retx && route_.fabric && !from.path.fabric) peer_.on_path_doubt();  // The peer has fallen back.
   if (standing == receiver::standing::duplicate) {
     ++env_.stats.duplicates;
     receiver_.acknowledge_again(cause);

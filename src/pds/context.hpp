@@ -77,6 +77,7 @@ class context final : public cached,
   std::unique_ptr<attachment> upper;
 
  private:
+  friend class remote;
   friend class sender;
 
   /// A control packet that takes a PSN.

@@ -15,6 +15,7 @@ context::context(delivery& layer, remote& peer, const identity& id, const path& 
       sender_(*this, peer, env_),
       receiver_(id.first_psn),
       changed_(env_.timers) {
+  route_.fabric = peer.path_.fabric;
   peer.contexts_.push_back(*this);
   if (!initiator()) ++peer.inbound_contexts_;
   life_.start(initiator() ? live_as_initiator() : live_as_target());

@@ -22,7 +22,14 @@ class payload_mtu {
   void fit(std::size_t room, std::uint32_t ceiling) {
     size_ = room == 0 ? smallest_standard
                       : static_cast<std::uint32_t>(std::clamp<std::size_t>(std::bit_floor(room), smallest, ceiling));
+    size_ = std::min(size_, limit_);
     retry_larger_ = never;
+  }
+
+  /// For good, whatever the route allows. The size need not be a standard one, as only our own kind have a fast path.
+  void limit_to(std::size_t room) {
+    limit_ = static_cast<std::uint32_t>(std::max<std::size_t>(room / 8 * 8, harmless));
+    size_ = std::min(size_, limit_);
   }
 
   /// Returns whether the size changed.
@@ -45,6 +52,7 @@ class payload_mtu {
 
  private:
   std::uint32_t size_ = smallest_standard;
+  std::uint32_t limit_ = ~std::uint32_t{0};
   time_point retry_larger_ = never;
   time_point full_size_delivered_;
 };

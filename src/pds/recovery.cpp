@@ -174,6 +174,7 @@ void sender::on_timer() {
       if (!context_.established() || might_be_too_large) peer_.on_doubt();
     }
   }
+  if (timeouts_ != 0 && context_.route().fabric) peer_.on_path_doubt();
   if (++timeouts_ == 4 && peer_.last_answer < quiet_since_) peer_.window.stalled();
   probing_ = true;
   quiet_since_ = env_.now();

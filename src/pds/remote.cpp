@@ -16,6 +16,11 @@ const path& remote::route() {
   return path_;
 }
 
+void remote::use_fabric(bool chosen) {
+  path_.fabric = chosen;
+  for (context& each : contexts_) each.route_.fabric = chosen;
+}
+
 void remote::reduce_payload_below(std::size_t refused) {
   if (mtu.step_below(refused, layer_.env().now())) ++layer_.env().stats.mtu_reductions;
 }

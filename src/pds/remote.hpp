@@ -35,6 +35,8 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   }
   /// The peer called us at `local`, and will not know us by another of our addresses.
   void answer_from(const ip_address& local) { path_.local = local; }
+  /// Moves every PDC to or from the fast path.
+  void use_fabric(bool chosen);
   void forget_route() { routed_ = false; }
   void reduce_payload_below(std::size_t refused);
 
@@ -64,6 +66,8 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   bool guards_syn = false;
   /// SYN packets are waiting for that.
   bool unverified = false;
+  /// The fast path is being tested, so a packet that vanishes says nothing of its size.
+  bool path_in_doubt = false;
 
   /// Something awaits an answer, so the peer's silence has to be timed.
   void on_waiting() {
@@ -71,6 +75,8 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   }
   /// A round trip outside any PDC would tell whether the peer is there, and the same one.
   virtual void on_doubt() = 0;
+  /// The fast path, which is in use, may have failed.
+  virtual void on_path_doubt() = 0;
   /// The peer has disowned a PDC that was in use.
   virtual void on_disowned() = 0;
   virtual void on_last_context_ended() = 0;

@@ -130,7 +130,7 @@ std::size_t sender::resend(std::int64_t index) {
 // A path that silently drops large packets shows as one packet vanishing again and again while the peer answers others.
 void sender::check_size(sent_packet& packet) {
   const std::uint32_t length = packet.part.length;
-  if (length <= payload_mtu::harmless || packet.ever_arrived) return;
+  if (length <= payload_mtu::harmless || packet.ever_arrived || peer_.path_in_doubt) return;
   if (peer_.last_answer > packet.last_sent && !peer_.mtu.delivered_full_size_since(packet.first_sent)) ++packet.strikes;
   if (length <= peer_.mtu.get() && packet.strikes < payload_mtu::strikes_for(length)) return;
   peer_.reduce_payload_below(length);

@@ -47,6 +47,10 @@ void directory::on_greeting(const greeting& theirs, const path& from) {
     return peer->on_reply(theirs);
   } else if (peer != nullptr && theirs.command == command::goodbye) {
     return peer->on_goodbye(theirs);
+  } else if (peer != nullptr && from.fabric && theirs.command == command::probe) {
+    return peer->fast_path()->on_probe(theirs, from);
+  } else if (peer != nullptr && from.fabric && theirs.command == command::echo) {
+    return peer->fast_path()->on_echo(theirs);
   }
   ++env_.stats.dropped_stray;
 }

@@ -48,14 +48,18 @@ std::optional<greeting> greeting::parse(const wire::packet& whole) {
   return parsed;
 }
 
-void greeting::send(wire::outbox& out, const path& to) const {
+void greeting::send(wire::outbox& out, path to, std::size_t packet_size) const {
+  to.fabric = command == command::probe || command == command::echo;
   std::array<std::byte, max_size + max_stream_name> bytes{};
   static_assert(sizeof bytes <= wire::outbox::copy_limit, "the outbox must copy it, as it is gone before the flush");
   const std::byte* const end =
       std::ranges::copy(std::as_bytes(std::span{stream}), wire::encode(*this, bytes.data())).out;
   const wire::ses_request header{
       .rel = true, .job_id = job, .pid_on_fep = pid_on_fep, .resource_index = ses::probe_index};
-  ses::datagrams::write(out, to, header, detail::const_ranges{{bytes.data(), end}});
+  detail::const_ranges data{{bytes.data(), end}};
+  const std::size_t bare_size = wire::uud::size() + header.size() + data.size() + out.trailer_size();
+  data.append(std::span{filler}.first(std::min(packet_size - std::min(packet_size, bare_size), filler.size() - data.size())));
+  ses::datagrams::write(out, to, header, data);
 }
 
 bool greeting::compatible_with(const greeting& theirs) const {

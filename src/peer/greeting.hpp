@@ -9,8 +9,11 @@
 
 namespace uet::probe {
 
-enum class command : std::uint8_t { none, hello, reply, goodbye };
+enum class command : std::uint8_t { none, hello, reply, goodbye, probe, echo };
 enum class protection : std::uint8_t { none, crc };
+
+/// Zeros to fill packets with.
+inline constexpr std::array<std::byte, wire::max_payload> filler{};
 
 /// The tag of the message that ends a probe burst.
 inline constexpr std::uint64_t connected_tag = 1;
@@ -18,7 +21,7 @@ inline constexpr std::uint64_t connected_tag = 1;
 /// A message of the probe protocol: the data of a datagram to the probe's resource index. Every version must keep this
 /// layout, so that any two can at least name their differences.
 struct greeting {
-  static constexpr std::size_t max_size = 36;
+  static constexpr std::size_t max_size = 64;
   static constexpr std::uint32_t magic_value = 0x5545'5450;  // "UETP"
   static constexpr std::uint16_t current_version = 1;
   /// Bits of `features`.
@@ -37,13 +40,15 @@ struct greeting {
   std::uint32_t job = 0;
   std::uint16_t pid_on_fep = 0;
   std::uint16_t resource_index = 0;
+  fabric_address fabric;
   std::string_view stream;  ///< The rest of the data.
 
   /// Describes the endpoint that `env` belongs to.
   static greeting from(const task::environment& env, probe::command kind);
   /// Empty unless the packet is a greeting. It tolerates a trailer, so that unequal protection can be reported.
   static std::optional<greeting> parse(const wire::packet& whole);
-  void send(wire::outbox& out, const path& to) const;
+  /// Probes and their echoes take the fast path, and all else UDP. Zeros pad the packet to `packet_size`.
+  void send(wire::outbox& out, path to, std::size_t packet_size = 0) const;
 
   /// Why an endpoint that says this cannot work with `theirs`, naming both sides' settings.
   std::error_code conflict_with(const greeting& theirs, const address& who) const;
@@ -65,6 +70,11 @@ struct greeting {
     visit(field<232, 24>{"job"}, h.job);
     visit(field<256, 16>{"pid_on_fep"}, h.pid_on_fep);
     visit(field<272, 16>{"resource_index"}, h.resource_index);
+    visit(field<288, 128>{"gid"}, h.fabric.gid.bytes);
+    visit(field<416, 32>{"queue_pair"}, h.fabric.queue_pair);
+    visit(field<448, 32>{"token"}, h.fabric.token);
+    visit(field<480, 16>{"fabric_mtu"}, h.fabric.mtu);
+    visit(field<496, 16>{"lid"}, h.fabric.lid);
   }
 };
 

@@ -62,6 +62,7 @@ task::routine record::establish() {
     const std::uint64_t replies = replies_;
     on_doubt();
     co_await proving_.until([this, replies] { return replies_ != replies || attempts_.empty(); });
+    if (!proven_) co_await proving_.until([this] { return !fabric_ || !fabric_->testing() || attempts_.empty(); });
     if (!proven_ && !attempts_.empty()) co_await prove_path();
     // A peer that went away in the middle may yet come back.
     if (!proven_ && probe_error_ != errc::path_mtu && probe_error_ != errc::rejected) continue;
@@ -82,7 +83,6 @@ task::routine record::prove_path() {
 }
 
 void record::send_probe(std::size_t size, std::uint64_t tag) {
-  static constexpr std::array<std::byte, wire::max_payload> filler{};
   ++probes_out_;
   auto& done = task::then([self = this, keep = ses::pin{this}](std::error_code error) {
     if (error) self->probe_error_ = error;
@@ -112,6 +112,7 @@ task::routine record::supervise() {
     co_await tick_.sleep(interval);
     directory_.check_watchers();
     if (mtu.worth_retrying(env_.now())) forget_route();
+    if (fabric_ && state_.status == peer_status::connected) fabric_->test_if_down();
     silence = last_heard >= since || wanted() != was_wanted ? duration::zero() : silence + interval;
     if (limit && silence >= *limit) {
       give_up();

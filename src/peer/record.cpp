@@ -14,6 +14,7 @@ record::record(directory& owner, ses::semantics& layer, const address& where)
       proving_(env_.timers),
       tick_(env_.timers),
       reclaim_(env_.timers, *this) {
+  if (fabric* const fast = layer.delivery().network().fast_path()) fabric_ = std::make_unique<fabric_path>(*this, *fast);
   reclaim_.arm(env_.now() + retention);
 }
 
@@ -49,10 +50,11 @@ void record::change_state(peer_state next, bool restarted) {
   }
 }
 
-greeting record::own_greeting(command kind) const {
+greeting record::own_greeting(command kind) {
   greeting own = greeting::from(env_, kind);
   own.connecting = !attempts_.empty() && !proven_;
   own.stream = own_stream_;
+  if (fabric_) own.fabric = fabric_->own_address();
   return own;
 }
 
@@ -74,6 +76,7 @@ bool record::adopt(const greeting& theirs) {
   details_.version = std::min(theirs.newest_version, greeting::current_version);
   details_.features = theirs.features;
   details_.stream = theirs.stream;
+  if (fabric_) fabric_->learn(theirs.fabric, restarted);
 
   const bool was_connected = state_.status == peer_status::connected && !restarted;
   const bool proof_to_come = !was_connected && (theirs.connecting || own_greeting(command::hello).connecting);
@@ -196,6 +199,8 @@ void record::shut_down(std::error_code reason) {
   greeting_.stop();
   establishing_.stop();
   supervising_.stop();
+  use_fabric(false);
+  fabric_.reset();  // The link goes before we do.
   reclaim_.disarm();
   trim();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "peer/fabric_path.hpp"
 #include "peer/greeting.hpp"
 #include "ses/correspondent.hpp"
 #include "task/event.hpp"
@@ -30,6 +31,8 @@ class record final : public ses::correspondent, public list_node<record> {
   void on_goodbye(const greeting& theirs);
   /// Whether a SYN packet may open a PDC. One from an unconfirmed life of the peer must wait.
   bool admits(const wire::ses_request* first, const path& from);
+  /// Null if this endpoint has no fast path.
+  fabric_path* fast_path() const { return fabric_.get(); }
   void on_path_proven();
   void on_send_error(const outgoing_batch& refused);
 
@@ -40,17 +43,19 @@ class record final : public ses::correspondent, public list_node<record> {
   void shut_down(std::error_code reason);
 
  private:
+  friend class fabric_path;
   static constexpr duration retention = 30s;
 
   void watch() override;
   void on_doubt() override;
+  void on_path_doubt() override { fabric_->test(); }
   void on_disowned() override;
   void on_last_context_ended() override;
 
   bool greeted() const { return state_.incarnation != 0; }
   bool ever_heard() const { return last_heard != time_point{}; }
   bool wanted() const;
-  greeting own_greeting(command kind) const;
+  greeting own_greeting(command kind);
   bool adopt(const greeting& theirs);
   void change_state(peer_state next, bool restarted = false);
   void lose(std::error_code reason, peer_status status);
@@ -76,6 +81,7 @@ class record final : public ses::correspondent, public list_node<record> {
   bool announced_ = false;  ///< A notice says that it came, and none yet that it has gone.
   bool proven_ = false;
 
+  std::unique_ptr<fabric_path> fabric_;
   task::waiter<peer_state>::queue watchers_;
   list<connect_attempt> attempts_;
 

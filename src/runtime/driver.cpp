@@ -80,12 +80,8 @@ void driver::send(std::span<outgoing_batch> batches) {
 route driver::find_route(const address& to) { return host_ ? host_->link().find_route(to) : route{}; }
 
 endpoint_stats driver::stats() const {
-  endpoint_stats link_side = link_counters_;
-  if (host_) host_->link().report(link_side);
   endpoint_stats all = engine_.stats();
-  all.gso_fallbacks = link_side.gso_fallbacks;
-  all.dropped_truncated = link_side.dropped_truncated;
-  all.dropped_by_kernel = link_side.dropped_by_kernel;
+  host_ ? host_->link().report(all) : void(static_cast<link_stats&>(all) = link_counters_);
   all.injected_faults = faults_.count();
   return all;
 }

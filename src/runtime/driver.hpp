@@ -57,6 +57,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
 
   void send(std::span<outgoing_batch> batches) override;
   route find_route(const address& to) override;
+  fabric* fast_path() override { return host_ && !engine_.closed() ? host_->link().fast_path() : nullptr; }
 
   void read_clock();
   void post_turn();
@@ -71,7 +72,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   std::unique_ptr<host> host_;
   address local_;
   link_info link_info_;
-  endpoint_stats link_counters_;
+  link_stats link_counters_;  ///< As they stood when the link went.
   link::fault_injector faults_;
   core::engine engine_;
   poll_policy policy_;

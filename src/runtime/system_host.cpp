@@ -7,9 +7,9 @@
 #include <asio/steady_timer.hpp>
 
 #include "base/failure.hpp"
-#include "link/open.hpp"
 #include "runtime/destinations.hpp"
 #include "runtime/driver.hpp"
+#include "runtime/open_link.hpp"
 
 namespace uet::runtime {
 namespace {
@@ -33,7 +33,7 @@ std::error_code not_found(const std::string& name, std::error_code cause) {
 
 class system_host final : public host {
  public:
-  system_host(const asio::any_io_executor& executor, std::unique_ptr<link::socket_link> link)
+  system_host(const asio::any_io_executor& executor, std::unique_ptr<link::link> link)
       : link_(std::move(link)), readable_(executor), timer_(executor) {}
   ~system_host() override { stay_awake(); }
 
@@ -102,7 +102,7 @@ class system_host final : public host {
     bool reading;
   };
 
-  std::unique_ptr<link::socket_link> link_;
+  std::unique_ptr<link::link> link_;
   asio::posix::stream_descriptor readable_;  ///< Borrows the link's descriptor.
   asio::steady_timer timer_;
   std::optional<resolver> resolver_;
@@ -128,7 +128,7 @@ std::unique_ptr<host> make_system_host(const asio::any_io_executor& executor, st
       throw std::system_error{link::invalid_address(local, reason)};
     }
     try {
-      return std::make_unique<system_host>(executor, link::open_udp(*each, options, sizes));
+      return std::make_unique<system_host>(executor, open_link(*each, options, sizes));
     } catch (const std::system_error& error) {
       const bool not_on_this_host =
           error.code() == std::errc::address_family_not_supported || error.code() == std::errc::address_not_available;

@@ -1,0 +1,61 @@
+#include "verbs/gid_choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "verbs/calls.hpp"
+
+namespace uet::verbs {
+namespace {
+
+bool link_local(const ip_address& ip) {
+  return ip.is_v4() ? ip.bytes[12] == 169 && ip.bytes[13] == 254 : ip.bytes[0] == 0xfe && (ip.bytes[1] & 0xc0) == 0x80;
+}
+
+/// Higher is better; 0 is of no use unless asked for by index.
+int merit(const gid_entry& entry, const ip_address& local) {
+  if (entry.gid.is_wildcard() || entry.type == gid_entry::kind::roce_v1) return 0;
+  if (entry.type == gid_entry::kind::infiniband) return 1;
+  if (entry.gid == local) return 4;
+  if (link_local(entry.gid)) return 0;
+  return entry.gid.is_v4() ? 3 : 2;
+}
+
+bool named_by(const gid_entry& entry, const std::string& name) {
+  return name.empty() || name == entry.device || name == fmt::format("{}:{}", entry.device, entry.port);
+}
+
+}  // namespace
+
+std::string gid_entry::describe() const {
+  constexpr std::array kinds{"InfiniBand", "RoCEv1", "RoCEv2"};
+  const std::string text = address{.ip = gid}.to_string();
+  return fmt::format("{} port {}, GID {} ({} {}), MTU {}", device, port, index, kinds.at(static_cast<std::size_t>(type)),
+                     text.substr(0, text.rfind(':')), mtu);
+}
+
+gid_entry choose_gid(std::span<const gid_entry> table, const ip_address& local, const endpoint_options& options) {
+  std::vector<gid_entry> left{table.begin(), table.end()};
+  const auto keep = [&left](auto wanted, const std::string& otherwise) {
+    std::erase_if(left, std::not_fn(wanted));
+    if (left.empty()) fail(otherwise);
+  };
+  keep([](const gid_entry&) { return true; }, "no port has a GID; give the device's network interface an IP address");
+  keep([&](const gid_entry& each) { return named_by(each, options.verbs_device); },
+       fmt::format("no device {} has a GID; `ibv_devinfo -v` lists them", quoted(options.verbs_device)));
+  keep([](const gid_entry& each) { return each.port_active; },
+       fmt::format("{} port {} is down; check its cable and `ip link`", left.front().device, left.front().port));
+  if (options.verbs_gid_index) {
+    keep([&](const gid_entry& each) { return each.index == options.verbs_gid_index && !each.gid.is_wildcard(); },
+         fmt::format("GID index {} is empty; `ibv_devinfo -v` lists the GIDs", *options.verbs_gid_index));
+  } else {
+    keep([&](const gid_entry& each) { return merit(each, local) != 0; },
+         fmt::format("{} has no routable RoCEv2 GID; give its network interface an IP address, or set verbs_gid_index",
+                     left.front().device));
+  }
+  return *std::ranges::max_element(left, {}, [&](const gid_entry& each) { return merit(each, local); });
+}
+
+}  // namespace uet::verbs
