@@ -53,7 +53,7 @@ struct endpoint_stats : link_stats {
   std::uint64_t dropped_events = 0;     ///< Peer events that nobody read in time.
   std::uint64_t send_errors = 0;
   std::uint64_t verbs_fallbacks = 0;  ///< Times that a peer's data went back to UDP.
-  std::uint64_t turns = 0;  ///< Of the scheduler. It stands still while the endpoint is idle.
+  std::uint64_t turns = 0;            ///< Of the scheduler. It stands still while the endpoint is idle.
 
   // What is held now.
   std::size_t peers = 0;

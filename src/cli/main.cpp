@@ -27,7 +27,8 @@ void add_endpoint_options(CLI::App& command, endpoint_options& options) {
           "How to reach the network")
       ->check(CLI::IsMember(backends));
   command.add_option("--verbs-device", options.verbs_device, "RDMA device, as NAME or NAME:PORT");
-  command.add_option_function<std::uint32_t>("--gid-index", [&options](std::uint32_t index) { options.verbs_gid_index = index; }, "Its GID index");
+  command.add_option_function<std::uint32_t>(
+      "--gid-index", [&options](std::uint32_t index) { options.verbs_gid_index = index; }, "Its GID index");
   command.add_flag("--crc", options.crc, "End each packet with a CRC; both sides must agree");
   command.add_option("--job", options.job, "UET job number; both sides must agree");
 }

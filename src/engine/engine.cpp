@@ -157,7 +157,8 @@ peer_stats engine::stats(const peer& whom) {
           .relayed_bytes = known->relayed_bytes,
           .queued_bytes = known->queued_bytes,
           .on_verbs = known->route().fabric,
-          .path_reason = known->fast_path() != nullptr ? known->fast_path()->reason() : "this endpoint has no verbs device"};
+          .path_reason =
+              known->fast_path() != nullptr ? known->fast_path()->reason() : "this endpoint has no verbs device"};
 }
 
 }  // namespace uet::core

@@ -5,7 +5,7 @@
 namespace uet::probe {
 namespace {
 
-constexpr int burst_packets = 4;
+constexpr int fabric_burst_packets = 4;
 constexpr unsigned fewest_rounds = 3;
 /// Both sides must first resolve the other's address, which takes much longer than a round trip.
 constexpr duration bring_up_time = 250ms;
@@ -13,14 +13,19 @@ constexpr duration bring_up_time = 250ms;
 }  // namespace
 
 fabric_path::fabric_path(record& peer, fabric& network)
-    : peer_(peer), where_(peer.where()), fabric_(network), env_(peer.layer().env()), demanded_(env_.options.backend == backend::verbs), answered_(env_.timers) {}
+    : peer_(peer),
+      where_(peer.where()),
+      fabric_(network),
+      env_(peer.layer().env()),
+      demanded_(env_.options.backend == backend::verbs),
+      answered_(env_.timers) {}
 
 fabric_address fabric_path::own_address() const { return fabric_.advertise(peer_.route()); }
 
 void fabric_path::learn(const fabric_address& theirs, bool restarted) {
   if (std::exchange(theirs_, theirs) == theirs && !restarted) return;
   working_ = false;
-  demanded_ && theirs.mtu != 0 ? carry_data() : peer_.use_fabric(false);
+  demanded_&& theirs.mtu != 0 ? carry_data() : peer_.use_fabric(false);
   if (theirs.mtu != 0) fabric_.meet(peer_.route(), theirs);
   test();
 }
@@ -60,7 +65,7 @@ void fabric_path::send_burst() {
   greeting probe = greeting::from(env_, command::probe);
   probe.number = number_;
   const std::size_t size = std::min(theirs_.mtu, own_address().mtu);
-  for (int i = 0; i < burst_packets; ++i) probe.send(peer_.layer().delivery().out(), peer_.route(), size);
+  for (int i = 0; i < fabric_burst_packets; ++i) probe.send(peer_.layer().delivery().out(), peer_.route(), size);
 }
 
 void fabric_path::on_probe(const greeting& theirs, const path& from) {
@@ -105,7 +110,8 @@ std::string fabric_path::reason() const {
   if (working_) return "the verbs path is proven";
   if (const std::string trouble = fabric_.trouble(peer_.where()); !trouble.empty()) return trouble;
   if (testing() && !ever_worked_) return "the verbs path is being tried";
-  return ever_worked_ ? "the verbs path stopped carrying packets" : "the verbs path carries no packets; check both GIDs and the switch";
+  return ever_worked_ ? "the verbs path stopped carrying packets"
+                      : "the verbs path carries no packets; check both GIDs and the switch";
 }
 
 }  // namespace uet::probe

@@ -8,8 +8,9 @@ namespace uet::probe {
 
 class record;
 
-/// The fast path to one peer. Data moves to it once a burst has proven it, and back to UDP, on the same PDCs, when it goes
-/// silent while the peer still answers hellos. If it was demanded, data never leaves it, and the peer fails instead.
+/// The fast path to one peer. Data moves to it once a burst has proven it, and back to UDP, on the same PDCs, when it
+/// goes silent while the peer still answers hellos. If it was demanded, data never leaves it, and the peer fails
+/// instead.
 class fabric_path : public cached {
  public:
   fabric_path(record& peer, fabric& network);

@@ -58,7 +58,8 @@ void greeting::send(wire::outbox& out, path to, std::size_t packet_size) const {
       .rel = true, .job_id = job, .pid_on_fep = pid_on_fep, .resource_index = ses::probe_index};
   detail::const_ranges data{{bytes.data(), end}};
   const std::size_t bare_size = wire::uud::size() + header.size() + data.size() + out.trailer_size();
-  data.append(std::span{filler}.first(std::min(packet_size - std::min(packet_size, bare_size), filler.size() - data.size())));
+  data.append(
+      std::span{filler}.first(std::min(packet_size - std::min(packet_size, bare_size), filler.size() - data.size())));
   ses::datagrams::write(out, to, header, data);
 }
 

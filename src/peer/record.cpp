@@ -14,7 +14,8 @@ record::record(directory& owner, ses::semantics& layer, const address& where)
       proving_(env_.timers),
       tick_(env_.timers),
       reclaim_(env_.timers, *this) {
-  if (fabric* const fast = layer.delivery().network().fast_path()) fabric_ = std::make_unique<fabric_path>(*this, *fast);
+  if (fabric* const fast = layer.delivery().network().fast_path())
+    fabric_ = std::make_unique<fabric_path>(*this, *fast);
   reclaim_.arm(env_.now() + retention);
 }
 

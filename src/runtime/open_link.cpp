@@ -10,9 +10,11 @@ namespace uet::runtime {
 namespace {
 
 std::unique_ptr<link::link> add_verbs([[maybe_unused]] std::unique_ptr<link::socket_link>& udp,
-                                      [[maybe_unused]] const endpoint_options& options, [[maybe_unused]] const link::tuning& sizes) {
+                                      [[maybe_unused]] const endpoint_options& options,
+                                      [[maybe_unused]] const link::tuning& sizes) {
 #if UET_WITH_VERBS
-  return std::make_unique<verbs::verbs_link>(udp, options, sizes.verbs_calls != nullptr ? *sizes.verbs_calls : verbs::calls{});
+  return std::make_unique<verbs::verbs_link>(udp, options,
+                                             sizes.verbs_calls != nullptr ? *sizes.verbs_calls : verbs::calls{});
 #else
   throw std::system_error{failure(errc::backend_unavailable, "verbs: this build of uet has no rdma-core")};
 #endif
@@ -22,7 +24,8 @@ bool is_loopback(const ip_address& ip) { return ip.is_v4() ? ip.bytes[12] == 127
 
 }  // namespace
 
-std::unique_ptr<link::link> open_link(const address& local, const endpoint_options& options, const link::tuning& sizes) {
+std::unique_ptr<link::link> open_link(const address& local, const endpoint_options& options,
+                                      const link::tuning& sizes) {
   std::unique_ptr<link::socket_link> udp = link::open_udp(local, options, sizes);
   if (options.backend == backend::verbs) return add_verbs(udp, options, sizes);
   if (options.backend != backend::automatic) {

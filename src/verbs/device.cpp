@@ -31,7 +31,8 @@ device::device(const calls& api, const ip_address& local, const endpoint_options
   if (opened.empty()) fail("ibv_open_device", open_error, "check the permissions of /dev/infiniband");
 
   gid_ = choose_gid(table, local, options);
-  context_ = std::move(*std::ranges::find_if(opened, [this](const auto& each) { return gid_.device == each->device->name; }));
+  context_ =
+      std::move(*std::ranges::find_if(opened, [this](const auto& each) { return gid_.device == each->device->name; }));
   make_nonblocking_and_private(context_->async_fd);
   domain_ = own(api.alloc_pd(context()), api.dealloc_pd, "ibv_alloc_pd");
 }

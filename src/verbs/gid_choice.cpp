@@ -32,8 +32,8 @@ bool named_by(const gid_entry& entry, const std::string& name) {
 std::string gid_entry::describe() const {
   constexpr std::array kinds{"InfiniBand", "RoCEv1", "RoCEv2"};
   const std::string text = address{.ip = gid}.to_string();
-  return fmt::format("{} port {}, GID {} ({} {}), MTU {}", device, port, index, kinds.at(static_cast<std::size_t>(type)),
-                     text.substr(0, text.rfind(':')), mtu);
+  return fmt::format("{} port {}, GID {} ({} {}), MTU {}", device, port, index,
+                     kinds.at(static_cast<std::size_t>(type)), text.substr(0, text.rfind(':')), mtu);
 }
 
 gid_entry choose_gid(std::span<const gid_entry> table, const ip_address& local, const endpoint_options& options) {

@@ -30,7 +30,8 @@ packet_pool::packet_pool(const device& owner, std::size_t slot_size, std::size_t
   if (owner.api().is_fork_initialized() == IBV_FORK_DISABLED) madvise(pages, size, MADV_DONTFORK);
 
   for (;; slots_ /= 2) {
-    registration_ = {owner.api().reg_mr(owner.domain(), pages, slots_ * slot_size_, IBV_ACCESS_LOCAL_WRITE), owner.api().dereg_mr};
+    registration_ = {owner.api().reg_mr(owner.domain(), pages, slots_ * slot_size_, IBV_ACCESS_LOCAL_WRITE),
+                     owner.api().dereg_mr};
     if (registration_) return;
     const int error = errno;
     if (error != ENOMEM && error != EPERM) fail("ibv_reg_mr", error);

@@ -16,7 +16,8 @@ class packet_pool {
   std::size_t slots() const { return slots_; }
   std::span<std::byte> slot(std::size_t index) const { return {memory_.get() + index * slot_size_, slot_size_}; }
   ibv_sge entry(std::span<const std::byte> bytes) const {
-    return {reinterpret_cast<std::uintptr_t>(bytes.data()), static_cast<std::uint32_t>(bytes.size()), registration_->lkey};
+    return {reinterpret_cast<std::uintptr_t>(bytes.data()), static_cast<std::uint32_t>(bytes.size()),
+            registration_->lkey};
   }
 
  private:

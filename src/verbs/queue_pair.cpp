@@ -116,7 +116,8 @@ void queue_pair::post_sends() {
                      .sg_list = &entries[i],
                      .num_sge = 1,
                      .opcode = IBV_WR_SEND_WITH_IMM,
-                     .send_flags = (signals ? IBV_SEND_SIGNALED : 0U) | (send.size <= inline_limit_ ? IBV_SEND_INLINE : 0U)};
+                     .send_flags = (signals ? unsigned{IBV_SEND_SIGNALED} : 0U) |
+                                   (send.size <= inline_limit_ ? unsigned{IBV_SEND_INLINE} : 0U)};
       requests[i].imm_data = htobe32(send.to.token);
       requests[i].wr.ud = {send.to.handle.get(), send.to.queue_pair, queue_key};
     }
@@ -151,11 +152,13 @@ void queue_pair::take(const ibv_wc& done) {
     const std::span<const std::byte> buffer = receive_pool_.slot(slot);
     polled_slots_.push_back(slot);
     if ((done.wc_flags & IBV_WC_WITH_IMM) == 0 || done.byte_len < routing_header) return;
-    polled_.push_back({be32toh(done.imm_data), buffer.subspan(routing_header, done.byte_len - routing_header), marked(done, buffer)});
+    polled_.push_back(
+        {be32toh(done.imm_data), buffer.subspan(routing_header, done.byte_len - routing_header), marked(done, buffer)});
   }
 }
 
-// Our own GID says which IP version the routing header is. Its bytes cannot: over IPv4 the first 20 are left as they were.
+// Our own GID says which IP version the routing header is. Its bytes cannot: over IPv4 the first 20 are left as they
+// were.
 bool queue_pair::marked(const ibv_wc& done, std::span<const std::byte> buffer) const {
   if (device_.gid().type != gid_entry::kind::roce_v2 || (done.wc_flags & IBV_WC_GRH) == 0) return false;
   const std::byte traffic_class = device_.gid().gid.is_v4() ? buffer[21] : buffer[1] >> 4;

@@ -59,7 +59,9 @@ class queue_pair {
   void poll();
   void take(const ibv_wc& done);
   bool marked(const ibv_wc& done, std::span<const std::byte> buffer) const;
-  std::span<std::byte> send_slot(std::int64_t index) const { return send_pool_.slot(static_cast<std::size_t>(index) % send_pool_.slots()); }
+  std::span<std::byte> send_slot(std::int64_t index) const {
+    return send_pool_.slot(static_cast<std::size_t>(index) % send_pool_.slots());
+  }
 
   const device& device_;
   const calls& api_;
@@ -73,8 +75,8 @@ class queue_pair {
   std::int64_t send_depth_ = 0;
   std::size_t inline_limit_ = 0;
 
-  ring<queued_send> sends_;   ///< From the oldest not known to be complete.
-  std::int64_t posted_ = 0;   ///< The first not yet given to the device.
+  ring<queued_send> sends_;     ///< From the oldest not known to be complete.
+  std::int64_t posted_ = 0;     ///< The first not yet given to the device.
   std::int64_t signalled_ = 0;  ///< The first after the last that asked for a completion.
 
   std::vector<arrival> polled_;
