@@ -38,6 +38,7 @@ enum class polling : std::uint8_t {
   always,
 };
 
+/// What a view here refers to is read by the endpoint's constructor, and never afterwards.
 struct endpoint_options {
   uet::backend backend = backend::automatic;
   uet::polling polling = polling::adaptive;
@@ -70,7 +71,7 @@ struct endpoint_options {
   bool crc = false;
 
   /// "mlx5_0" or "mlx5_0:1", and a GID index, in place of those that the local address suggests.
-  std::string verbs_device{};
+  std::string_view verbs_device{};
   std::optional<std::uint32_t> verbs_gid_index{};
 
   /// The UET address of this endpoint and of those it sends to.
@@ -157,8 +158,9 @@ struct option_list {
   static constexpr bool contains = (std::is_same_v<std::remove_cvref_t<T>, Options> || ...);
 };
 
-using operation_options = option_list<send_options, recv_options, connect_options, call_options, channel_options,
-                                      write_options, swap_options, wait_options>;
+// Endpoints too are made beside a co_await: `endpoint ep{co_await asio::this_coro::executor, local}`.
+using operation_options = option_list<endpoint_options, send_options, recv_options, connect_options, call_options,
+                                      channel_options, write_options, swap_options, wait_options>;
 
 }  // namespace detail
 }  // namespace uet

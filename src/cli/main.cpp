@@ -26,7 +26,10 @@ void add_endpoint_options(CLI::App& command, endpoint_options& options) {
           "--backend", [&options](const std::string& name) { options.backend = backends.at(name); },
           "How to reach the network")
       ->check(CLI::IsMember(backends));
-  command.add_option("--verbs-device", options.verbs_device, "RDMA device, as NAME or NAME:PORT");
+  static std::string device;  // The options only view it.
+  command.add_option_function<std::string>(
+      "--verbs-device", [&options](const std::string& name) { options.verbs_device = device = name; },
+      "RDMA device, as NAME or NAME:PORT");
   command.add_option_function<std::uint32_t>(
       "--gid-index", [&options](std::uint32_t index) { options.verbs_gid_index = index; }, "Its GID index");
   command.add_flag("--crc", options.crc, "End each packet with a CRC; both sides must agree");

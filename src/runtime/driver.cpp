@@ -1,6 +1,7 @@
 #include "runtime/driver.hpp"
 
 #include <asio/error.hpp>
+#include <asio/io_context.hpp>
 #include <asio/post.hpp>
 #include <bit>
 
@@ -97,7 +98,13 @@ void driver::post_turn() {
     return;
   }
   posted_ = true;
-  asio::post(executor_, posted_turn{shared_from_this()});
+  // A type-erased executor ignores our allocator, and Asio's own forgets its spare memory between calls of `run_one`.
+  using plain = asio::io_context::executor_type;
+  if (executor_.target_type() == typeid(plain)) {
+    asio::post(*executor_.target<plain>(), posted_turn{shared_from_this()});
+  } else {
+    asio::post(executor_, posted_turn{shared_from_this()});
+  }
 }
 
 void driver::wake() {

@@ -23,7 +23,7 @@ int merit(const gid_entry& entry, const ip_address& local) {
   return entry.gid.is_v4() ? 3 : 2;
 }
 
-bool named_by(const gid_entry& entry, const std::string& name) {
+bool named_by(const gid_entry& entry, std::string_view name) {
   return name.empty() || name == entry.device || name == fmt::format("{}:{}", entry.device, entry.port);
 }
 
