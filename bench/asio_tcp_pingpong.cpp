@@ -93,7 +93,7 @@ int main(int argc, char** argv) try {
   const bool is_server = args.size() == 4 && args[0] == "listen";
   const bool is_client = args.size() == 5 && args[0] == "connect";
   if (!is_server && !is_client) {
-    std::fputs("usage: asio_tcp_pingpong listen ADDRESS PORT BYTES | connect ADDRESS PORT BYTES SECONDS\n", stderr);
+    fmt::print(stderr, "usage: asio_tcp_pingpong listen ADDRESS PORT BYTES | connect ADDRESS PORT BYTES SECONDS\n");
     return 2;
   }
   const tcp::endpoint server(asio::ip::make_address(args[1]), static_cast<std::uint16_t>(std::stoul(args[2])));
@@ -101,6 +101,6 @@ int main(int argc, char** argv) try {
   run(is_server ? echo_one_client(server, size) : ping(server, size, fractional_seconds(std::stod(args[4]))));
   return 0;
 } catch (const std::exception& failure) {
-  std::fprintf(stderr, "asio_tcp_pingpong: %s\n", failure.what());
+  fmt::print(stderr, "asio_tcp_pingpong: {}\n", failure.what());
   return 1;
 }

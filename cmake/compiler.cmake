@@ -11,11 +11,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 # Designated initialisers leave members to their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers)
+# In a merged translation unit, g++ takes every lambda of an included source for one in a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(UET_WERROR)
   add_compile_options(-Werror)
 endif()
 if(UET_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=${UET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-g1 -fsanitize=${UET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${UET_SANITIZE})
 endif()

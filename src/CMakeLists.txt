@@ -25,6 +25,9 @@ set_target_properties(uet PROPERTIES
 target_include_directories(uet PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_options(uet PRIVATE -fno-semantic-interposition)
+if(UET_SANITIZE)
+  target_compile_options(uet PRIVATE -O1)  # Nothing else runs long enough to repay optimising it.
+endif()
 target_link_libraries(uet PUBLIC uet_asio PRIVATE fmt::fmt PkgConfig::uet_isal $<BUILD_INTERFACE:uet_internals>)
 if(UET_WITH_URING)
   target_link_libraries(uet PRIVATE PkgConfig::uet_uring)
@@ -34,13 +37,9 @@ if(UET_WITH_VERBS)
 endif()
 
 # As one translation unit, the per-packet path is inlined across layers, without asking users for link-time optimisation.
-if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-  set_target_properties(uet PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP core)
-  set_source_files_properties(${host_sources} PROPERTIES UNITY_GROUP host)
-  # g++ takes every lambda in an included source for one in a header.
-  target_compile_options(uet PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-endif()
+set_target_properties(uet PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP core)
+set_source_files_properties(${host_sources} PROPERTIES UNITY_GROUP host)
 
 # What it takes to include the headers under src/.
 add_library(uet_internals INTERFACE)

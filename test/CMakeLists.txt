@@ -2,9 +2,7 @@ find_package(doctest REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 # Tests spend their time in the library and their build time in templates.
-if(NOT UET_SANITIZE)
-  add_compile_options(-O0)
-endif()
+add_compile_options(-O0)
 
 add_library(test_support OBJECT support/main.cpp)
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -16,7 +14,12 @@ function(uet_test_program name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support)
-  target_precompile_headers(test_${name} PRIVATE <doctest/doctest.h> <uet/uet.hpp> <fmt/format.h>)
+  set(prelude "${PROJECT_SOURCE_DIR}/test/support/prelude.hpp")
+  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_compile_options(test_${name} PRIVATE "SHELL:-include \"${prelude}\"")
+  else()
+    target_precompile_headers(test_${name} PRIVATE "${prelude}")
+  endif()
 endfunction()
 
 # A test that cannot run here says why, and exits with 77.

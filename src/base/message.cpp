@@ -38,7 +38,7 @@ void message_access::turn_into_call(message& whole, std::size_t trailer_size, co
   block.has_placed = placed.has_value();
   const std::span<const std::uint64_t> values{numbers.begin(), numbers.end()};
   std::byte* const rest = std::ranges::copy(std::as_bytes(values), block.bytes() + block.info.length).out;
-  if (placed) std::memcpy(rest, &*placed, sizeof *placed);
+  if (placed) std::memcpy(rest, &*placed, sizeof(std::span<std::byte>));
 }
 
 arguments message::arguments() const noexcept {
@@ -54,7 +54,7 @@ arguments message::arguments() const noexcept {
 std::span<std::byte> message::placed() const noexcept {
   std::span<std::byte> where;
   if (block_ != nullptr && block_->has_placed) {
-    std::memcpy(&where, data() + size() + block_->argument_count * sizeof(std::uint64_t), sizeof where);
+    std::memcpy(&where, data() + size() + block_->argument_count * sizeof(std::uint64_t), sizeof(std::span<std::byte>));
   }
   return where;
 }

@@ -77,9 +77,11 @@ bool receiving_end::parse(std::span<const std::byte> data) {
   std::size_t cost = 0;
   bool sound = true;
   while (!data.empty()) {
-    if (length_filled_ != length_size &&
-        !(fill(length_, length_filled_) && (sound = begin_message(rma::load_big_endian(length_)))))
-      break;
+    if (length_filled_ != length_size) {
+      if (!fill(length_, length_filled_)) break;
+      sound = begin_message(rma::load_big_endian(length_));
+      if (!sound) break;
+    }
     const std::size_t before = partial_filled_;
     const bool whole = fill(partial_.bytes(), partial_filled_);
     cost += partial_filled_ - before;  // Memory is real only once it is written.

@@ -58,8 +58,8 @@ struct session {
 
 // Not a vector: a client's word for the size must not make us touch that much memory.
 auto untouched_bytes(std::size_t size) {
-  return std::make_unique_for_overwrite<std::byte[]>(size);
-}  // NOLINT(*-avoid-c-arrays)
+  return std::make_unique_for_overwrite<std::byte[]>(size);  // NOLINT(*-avoid-c-arrays)
+}
 
 asio::awaitable<void> echo(session& run) {
   co_await run.say_ready();

@@ -28,7 +28,7 @@ class express_lane {
     } else if (++streak_ == streak_to_open && !to.local.is_wildcard()) {
       if (std::optional<udp_socket> twin = main.connect_twin(to)) socket_.emplace(std::move(*twin));
     }
-    return main;
+    return main;  // NOLINT(bugprone-return-const-ref-from-parameter): the link owns it
   }
 
   /// The main socket is read straight after any traffic, and otherwise on every few polls.

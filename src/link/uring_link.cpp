@@ -15,7 +15,7 @@ uring_link::uring_link(udp_socket socket, const tuning& sizes, std::unique_ptr<u
   layout_.msg_namelen = CMSG_ALIGN(sizeof(socket_address));
   layout_.msg_controllen = sizeof(envelope::control);
   filled_.reserve(sizes.receive_buffers);
-  for (std::uint16_t id = 0; id < sizes.receive_buffers; ++id) lent_.push_back(id);
+  for (unsigned id = 0; id < sizes.receive_buffers; ++id) lent_.push_back(static_cast<std::uint16_t>(id));
 }
 
 // Closing the socket would not end the receive, which would keep the port and write into freed buffers.

@@ -10,7 +10,7 @@ constexpr std::size_t arena_size = std::size_t{256} << 10;
 constexpr std::size_t max_slices = 1024;
 constexpr std::size_t max_batches = 64;
 // At worst, long parts alternate with copied ones between a header and a trailer.
-constexpr std::size_t slices_per_packet = 2 * max_payload / outbox::copy_limit + 3;
+constexpr std::size_t slices_per_packet = std::size_t{2} * max_payload / outbox::copy_limit + 3;
 
 bool continues(const outgoing_batch& batch, const path& to, std::size_t size) {
   const bool ended_by_short_packet = batch.bytes != batch.packets * batch.segment_size;

@@ -8,7 +8,7 @@ namespace {
 std::uint64_t count = 0;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-*)
 extern "C" {
 void* __libc_malloc(std::size_t size);
 void* __libc_calloc(std::size_t items, std::size_t size);
@@ -22,7 +22,7 @@ void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
   return ++count, __libc_memalign(alignment, size);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(bugprone-reserved-identifier,readability-*)
 
 std::uint64_t uet::test::allocations() { return count; }
 

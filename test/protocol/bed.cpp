@@ -27,7 +27,7 @@ bool scattered::starts_with(std::span<const std::byte> expected) const {
   return expected.empty();
 }
 
-node::node(sim::network& net, std::string where, const endpoint_options& chosen)
+node::node(sim::network& net, const std::string& where, const endpoint_options& chosen)
     : options(chosen), net_(net), where_(address::parse(where)) {
   start();
 }

@@ -59,7 +59,7 @@ class scattered {
 /// An address on the simulated network, and the endpoint that lives there now.
 class node {
  public:
-  node(sim::network& net, std::string where, const endpoint_options& chosen = {});
+  node(sim::network& net, const std::string& where, const endpoint_options& chosen = {});
 
   operator const address&() const { return where_; }  // NOLINT(*-explicit-*): a node stands for its address
   std::string name() const { return where_.to_string(); }

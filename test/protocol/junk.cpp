@@ -24,7 +24,7 @@ packet_filter add_mutants(sim::network& net, std::uint64_t seed, std::optional<a
   };
 }
 
-constexpr std::array sizes{std::size_t{0}, std::size_t{100}, 30 * kib, 60 * kib};
+constexpr std::array sample_sizes{std::size_t{0}, std::size_t{100}, 30 * kib, 60 * kib};
 constexpr endpoint_options early_rendezvous{.eager_limit = 40 * kib};
 
 void drain(bed& t) {
@@ -70,7 +70,7 @@ TEST_CASE("junk: transfers finish amid a stranger's mutants, and what those buil
     INFO("seed ", seed);
     bed t{early_rendezvous, {}, seed};
     t.net.filter = add_mutants(t.net, seed, address::parse("192.0.2.66"));
-    for (const std::size_t size : sizes) {
+    for (const std::size_t size : sample_sizes) {
       t.get(t.a.send(t.b, patterned_message(size)));
       CHECK(is_patterned(t.get(t.b.recv({.from = t.b.handle(t.a)})), size));
     }
@@ -85,7 +85,7 @@ TEST_CASE("junk: with the CRC trailer, mutants from the peer's own address chang
     INFO("seed ", seed);
     bed t{{.eager_limit = 40 * kib, .crc = true}, {}, seed};
     t.net.filter = add_mutants(t.net, seed);
-    for (const std::size_t size : sizes) t.transfer(t.a, t.b, size);
+    for (const std::size_t size : sample_sizes) t.transfer(t.a, t.b, size);
     CHECK(t.b.stats().dropped_crc > 0);
     t.settle();
   }
@@ -97,7 +97,7 @@ TEST_CASE("junk: mutants from the peer's own address leave nothing behind once b
     INFO("seed ", seed);
     bed t{early_rendezvous, {}, seed};
     t.net.filter = add_mutants(t.net, seed);
-    for (const std::size_t size : sizes) {
+    for (const std::size_t size : sample_sizes) {
       const scattered into{size, 2};
       const operation<message_info> arrival = t.b.recv(into, {.timeout = 50ms});
       t.wait(t.a.send(t.b, patterned_message(size), {.timeout = 50ms}));

@@ -42,7 +42,9 @@ packet_test longer_than(std::size_t size) {
 
 packet_filter treat(packet_test test, sim::fate chosen, std::size_t skip, std::size_t count) {
   return [test = std::move(test), chosen, skip, count, seen = std::size_t{0}](sim::datagram& packet) mutable {
-    return test(packet) && seen++ >= skip && seen - skip <= count ? chosen : sim::fate{};
+    if (!test(packet)) return sim::fate{};
+    ++seen;
+    return seen > skip && seen - skip <= count ? chosen : sim::fate{};
   };
 }
 

@@ -22,7 +22,7 @@ namespace uet::test {
 /// Ends the whole program as skipped, so a case that may call it needs a ctest entry of its own.
 [[noreturn]] inline void skip(const std::string& reason) {
   std::printf("skipped: %s\n", reason.c_str());
-  std::fflush(stdout);
+  static_cast<void>(std::fflush(stdout));
   std::_Exit(77);
 }
 

@@ -152,13 +152,13 @@ long bytes_printed_by(const std::function<void()>& action) {
   struct redirection {
     redirection(int stream, int to) : number(stream), saved(dup(stream)) { dup2(to, stream); }
     ~redirection() {
-      std::fflush(nullptr);
+      static_cast<void>(std::fflush(nullptr));
       dup2(saved.get(), number);
     }
     int number;
     link::descriptor saved;
   };
-  std::fflush(nullptr);
+  static_cast<void>(std::fflush(nullptr));
   const link::descriptor file{memfd_create("output", MFD_CLOEXEC)};
   {
     const redirection output{STDOUT_FILENO, file.get()};

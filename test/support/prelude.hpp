@@ -1,0 +1,7 @@
+// Comes before every source of a test program.
+#pragma once
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <uet/uet.hpp>
