@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 set(uet_package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/uet")
 
-install(TARGETS uet uet_asio EXPORT uet-targets)
+install(TARGETS uet uet_sim uet_asio EXPORT uet-targets)
 install(DIRECTORY include/uet TYPE INCLUDE)
 if(UET_BUILD_PROGRAMS)
   if(BUILD_SHARED_LIBS AND NOT CMAKE_INSTALL_RPATH)

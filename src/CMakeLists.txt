@@ -49,8 +49,10 @@ target_compile_definitions(uet_internals INTERFACE UET_VERSION="${PROJECT_VERSIO
 target_link_libraries(uet_internals INTERFACE tsl::robin_map fmt::fmt)
 
 uet_layer_files(sim_sources cpp sim)
-add_library(uet_sim STATIC EXCLUDE_FROM_ALL ${sim_sources})
-target_link_libraries(uet_sim PUBLIC uet uet_internals)
+add_library(uet_sim STATIC ${sim_sources})
+add_library(uet::sim ALIAS uet_sim)
+set_target_properties(uet_sim PROPERTIES EXPORT_NAME sim POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
+target_link_libraries(uet_sim PUBLIC uet PRIVATE fmt::fmt $<BUILD_INTERFACE:uet_internals>)
 
 uet_layer_files(layered_files ?pp ${core_layers} ${outer_layers})
 add_custom_command(OUTPUT layers.checked DEPENDS ${layered_files} COMMENT "Checking that includes point one way" VERBATIM

@@ -7,7 +7,7 @@ add_compile_options(-O0)
 add_library(test_support OBJECT support/main.cpp)
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-target_link_libraries(test_support PUBLIC uet_sim doctest::doctest)
+target_link_libraries(test_support PUBLIC uet_sim uet_internals doctest::doctest)
 
 # Builds test_<name> from every source file in the current directory.
 function(uet_test_program name)

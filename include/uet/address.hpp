@@ -40,6 +40,7 @@ struct address {
   /// Throws std::system_error with errc::invalid_address, naming the mistake.
   static address parse(std::string_view text);
   std::string to_string() const;
+  constexpr address at_port(std::uint16_t other) const { return {ip, scope, other}; }
   std::size_t hash() const noexcept;
 
   friend auto operator<=>(const address&, const address&) = default;

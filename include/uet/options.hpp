@@ -66,6 +66,11 @@ struct endpoint_options {
   std::uint32_t max_payload = 8192;
   /// Asked of the kernel for each direction; `endpoint::link` tells what it granted.
   std::size_t socket_buffer = std::size_t{4} << 20;
+  /// UDP ports over which bulk data is spread, for switches to hash onto many paths. From 1, the endpoint's own, to
+  /// 256.
+  std::uint32_t source_ports = 16;
+  /// The most packets that leave by one port before the next has its turn. Fewer spread load better, and cost more CPU.
+  std::uint32_t spray_batch = 64;
   std::uint8_t dscp = 0;
   /// Ends each packet with a CRC-32C. Both sides must agree, and it does not survive NAT.
   bool crc = false;

@@ -14,6 +14,8 @@ struct path {
   address remote;
   ip_address local;
   bool fabric = false;  ///< On the link's fast path, in place of UDP.
+  /// One of the link's side ports, which switches will hash to a path of its own. 0 for the endpoint's port.
+  std::uint16_t entropy = 0;
 
   friend bool operator==(const path&, const path&) = default;
 };
@@ -53,6 +55,7 @@ struct incoming_batch {
   std::span<const std::byte> bytes;
   std::size_t segment_size = 0;
   bool congestion_mark = false;
+  bool trimmed = false;  ///< A full switch cut it down to its first header.
 };
 
 struct route {
@@ -93,6 +96,8 @@ class packet_sink {
   /// Never blocks, and is done with the bytes when it returns.
   virtual void send(std::span<outgoing_batch> batches) = 0;
   virtual route find_route(const address& to) = 0;
+  /// Further ports to send from and receive on. The first call opens them.
+  virtual std::span<const std::uint16_t> side_ports() { return {}; }
   /// Null if there is none.
   virtual fabric* fast_path() { return nullptr; }
 

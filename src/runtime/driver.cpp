@@ -36,6 +36,8 @@ void driver::check(const endpoint_options& options) {
   };
   require(std::has_single_bit(options.max_payload) && options.max_payload >= 1024 && options.max_payload <= 8192,
           "max_payload must be 1024, 2048, 4096 or 8192");
+  require(options.source_ports >= 1 && options.source_ports <= 256, "source_ports must be from 1 to 256");
+  require(options.spray_batch >= 1 && options.spray_batch <= 64, "spray_batch must be from 1 to 64");
   require(options.dscp < 64, "dscp must be below 64");
   require(options.job < 1U << 24, "job must be below 2^24");
   require(options.pid_on_fep < 1U << 12, "pid_on_fep must be below 4096");

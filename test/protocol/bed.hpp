@@ -4,9 +4,10 @@
 #include <asio/cancellation_signal.hpp>
 #include <functional>
 #include <optional>
+#include <uet/sim.hpp>
 #include <uet/uet.hpp>
 
-#include "sim/network.hpp"
+#include "base/time.hpp"
 #include "support/outcome.hpp"
 #include "support/pattern.hpp"
 

@@ -3,7 +3,8 @@
 
 #include <functional>
 
-#include "sim/network.hpp"
+#include <uet/sim.hpp>
+#include "base/time.hpp"
 #include "wire/packet.hpp"
 
 namespace uet::test {
