@@ -9,6 +9,7 @@
 #include <uet/detail/serving.hpp>
 #include <uet/detail/start.hpp>
 #include <uet/error.hpp>
+#include <uet/log.hpp>
 #include <uet/stats.hpp>
 
 namespace uet {
@@ -46,6 +47,8 @@ class endpoint {
   peer_stats stats(const peer& whom) const;
   peer_state state(const peer& whom) const;
   peer_details details(const peer& whom) const;
+  /// From now on, tells `sink` of peers, drops and fallbacks; `{}` ends it. Without a sink, the library prints nothing.
+  void set_log(log_sink sink);
 
   /// A handle on a numeric address or "localhost", with no traffic. Throws errc::invalid_address.
   peer peer_at(std::string_view where) const;

@@ -83,6 +83,10 @@ struct endpoint_options {
   std::uint32_t job = 0;
   std::uint16_t pid_on_fep = 0;
   std::uint16_t resource_index = 0;
+
+  /// Writes every packet to this pcap file, until it holds `capture_limit` bytes. It is slow: use it for debugging.
+  std::string_view capture_file{};
+  std::size_t capture_limit = std::size_t{1} << 30;
 };
 
 struct send_options {

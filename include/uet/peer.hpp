@@ -50,6 +50,8 @@ struct peer_state {
 
 enum class peer_change : std::uint8_t { came, gone, restarted };
 
+std::string_view to_string(peer_change change) noexcept;
+
 struct peer_notice {
   uet::peer peer;
   peer_change change = peer_change::came;

@@ -89,4 +89,6 @@ struct link_info {
   std::string verbs;  ///< The device and GID in use, or why there are none.
 };
 
+std::string to_string(const link_info& link);
+
 }  // namespace uet

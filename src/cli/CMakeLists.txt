@@ -1,9 +1,10 @@
 find_package(CLI11 REQUIRED)
+pkg_check_modules(uet_pcap REQUIRED IMPORTED_TARGET libpcap)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(uet_command ${command_sources})
 set_target_properties(uet_command PROPERTIES OUTPUT_NAME uet)
-target_link_libraries(uet_command PRIVATE uet::uet fmt::fmt CLI11::CLI11)
+target_link_libraries(uet_command PRIVATE uet::uet uet_internals CLI11::CLI11 PkgConfig::uet_pcap)
 target_precompile_headers(uet_command PRIVATE <uet/uet.hpp> <fmt/format.h>)
 
 add_custom_target(programs DEPENDS uet_command)

@@ -18,87 +18,141 @@ CLI::Validator seconds_from(double least) {
   return (CLI::Range(least, a_day) & CLI::Validator{refuse_nan, ""}).description("");
 }
 
-void add_endpoint_options(CLI::App& command, endpoint_options& options) {
+/// For an option that only views its text, which the command then keeps.
+CLI::Option* add_viewed_option(CLI::App& command, const std::string& name, std::string_view& view,
+                               const std::string& help) {
+  return command.add_option_function<std::string>(
+      name, [&view, kept = std::make_shared<std::string>()](const std::string& text) { view = *kept = text; }, help);
+}
+
+void add_endpoint_options(CLI::App& command, endpoint_settings& network) {
+  endpoint_options& options = network.options;
   static const std::map<std::string, backend> backends{
       {"auto", backend::automatic}, {"uring", backend::uring}, {"socket", backend::socket}, {"verbs", backend::verbs}};
   command
       .add_option_function<std::string>(
           "--backend", [&options](const std::string& name) { options.backend = backends.at(name); },
           "How to reach the network")
-      ->check(CLI::IsMember(backends));
-  static std::string device;  // The options only view it.
-  command.add_option_function<std::string>(
-      "--verbs-device", [&options](const std::string& name) { options.verbs_device = device = name; },
-      "RDMA device, as NAME or NAME:PORT");
+      ->check(CLI::IsMember({"auto", "uring", "socket", "verbs"}));
+  add_viewed_option(command, "--verbs-device", options.verbs_device, "RDMA device")->type_name("NAME[:PORT]");
   command.add_option_function<std::uint32_t>(
       "--gid-index", [&options](std::uint32_t index) { options.verbs_gid_index = index; }, "Its GID index");
   command.add_flag("--crc", options.crc, "End each packet with a CRC; both sides must agree");
   command.add_option("--job", options.job, "UET job number; both sides must agree");
+  add_viewed_option(command, "--capture", options.capture_file, "Write every packet to a pcap file")->type_name("FILE");
+  command.add_flag("-v,--verbose", network.verbose, "Log peers, drops and fallbacks to stderr");
+}
+
+CLI::App& add_perf(CLI::App& app, perf_settings& perf, std::string& listen) {
+  CLI::App& command = *app.add_subcommand("perf", "Run a benchmark, or serve them");
+  CLI::Option* const server = command.add_option("server", perf.server, "Where `uet perf --listen` runs");
+  server->type_name("ADDR:PORT");
+  command.add_option("--listen", listen, "Serve benchmarks until stopped")->type_name("ADDR:PORT")->excludes(server);
+  command.add_option("--test", perf.test, "What to measure")
+      ->check(CLI::IsMember(perf_test_names()))
+      ->capture_default_str();
+  command.add_option("--size", perf.size, "Bytes in each message, such as 64, 4k or 1MiB; k is 1024")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(std::size_t{0}, max_message_size).description(""))
+      ->capture_default_str();
+  command.add_option("--seconds", perf.seconds, "How long to run; Ctrl-C ends it early")
+      ->check(seconds_from(0.001))
+      ->capture_default_str();
+  command.add_option("--in-flight", perf.in_flight, "Operations kept pending; each test has its own default")
+      ->check(CLI::Range(1, 1 << 20).description(""));
+  command.add_flag("--verify", perf.verify, "Check that every message arrives once and intact");
+  command.add_flag("--json", perf.json, "Print the result as one JSON object");
+  command.footer(R"(Examples:
+  uet perf --listen :4793
+  uet perf localhost:4793 --test latency
+  uet perf localhost:4793 --test bandwidth --size 1MiB --seconds 10 --verify)");
+  return command;
+}
+
+CLI::App& add_ping(CLI::App& app, ping_settings& ping) {
+  CLI::App& command = *app.add_subcommand("ping", "Show whether an endpoint answers, its version and the round trip");
+  command.add_option("server", ping.server, "Any uet endpoint")->type_name("ADDR:PORT")->required();
+  command.add_option("-c,--count", ping.count, "Pings to send")
+      ->check(CLI::Range(1, 1'000'000).description(""))
+      ->capture_default_str();
+  command.add_option("-i,--interval", ping.interval, "Seconds between them")
+      ->check(seconds_from(0.0))
+      ->capture_default_str();
+  command.add_option("-W,--timeout", ping.timeout, "Seconds to wait for each")
+      ->check(seconds_from(0.001))
+      ->capture_default_str();
+  command.footer(R"(Examples:
+  uet ping localhost
+  uet ping '[::1]:5000' -c 100 -i 0.01 --capture ping.pcap)");
+  return command;
+}
+
+CLI::App& add_dump(CLI::App& app, dump_settings& dump) {
+  CLI::App& command = *app.add_subcommand("dump", "Decode the UET packets in a capture");
+  command.add_option("file", dump.file, "A pcap or pcapng file, or - for the standard input")
+      ->type_name("FILE")
+      ->required();
+  command.add_option("--port", dump.ports, "Decode these UDP ports, in place of 4793 and any that a hello names")
+      ->type_name("PORT[,PORT...]")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::Range(1, 65535).description(""));
+  command.add_flag("--crc", dump.crc, "Each packet ends in a CRC: check it");
+  command.add_flag("--json", dump.json, "Print one JSON object for each packet, with every field");
+  command.footer(R"(Examples:
+  uet dump ping.pcap
+  uet dump server.pcapng --port 5000 --json
+  tcpdump -i any -U -w - udp port 4793 | uet dump -)");
+  return command;
 }
 
 int run(int argc, char** argv) {
   CLI::App app{"Measures and inspects endpoints of the uet library.", "uet"};
   app.set_version_flag("--version", "uet " + std::string{version()});
-  app.require_subcommand(1);
-  app.footer(
-      "Examples:\n  uet perf --listen :4793\n  uet perf localhost:4793 --test bandwidth --size 1MiB\n  uet ping "
-      "localhost:4793");
-  endpoint_options options;
+  app.require_subcommand(0, 1);  // Or a mistyped one would be reported as missing.
 
+  endpoint_settings network;
   perf_settings perf;
   std::string listen;
-  CLI::App& perf_command = *app.add_subcommand("perf", "Run a benchmark, or serve them");
-  CLI::Option* const server = perf_command.add_option("server", perf.server, "ADDR:PORT of `uet perf --listen`");
-  CLI::Option* const listening =
-      perf_command.add_option("--listen", listen, "Serve benchmarks on ADDR:PORT until stopped")->excludes(server);
-  perf_command.add_option("--test", perf.test, "What to measure")
-      ->check(CLI::IsMember(perf_test_names()))
-      ->capture_default_str();
-  perf_command.add_option("--size", perf.size, "Bytes in each message, such as 64, 4k or 1MiB")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(CLI::Range(std::size_t{0}, max_message_size).description(""))
-      ->capture_default_str();
-  perf_command.add_option("--seconds", perf.seconds, "How long to run")
-      ->check(seconds_from(0.001))
-      ->capture_default_str();
-  perf_command.add_option("--in-flight", perf.in_flight, "Operations kept pending; each test has its own default")
-      ->check(CLI::Range(1, 1 << 20).description(""));
-  perf_command.add_flag("--verify", perf.verify, "Check that every message arrives once and intact");
-  perf_command.add_flag("--json", perf.json, "Print the result as one JSON object");
-  add_endpoint_options(perf_command, options);
-
+  CLI::App& perf_command = add_perf(app, perf, listen);
+  add_endpoint_options(perf_command, network);
   ping_settings pings;
-  CLI::App& ping_command =
-      *app.add_subcommand("ping", "Show whether an endpoint answers, its version and the round trip");
-  ping_command.add_option("server", pings.server, "ADDR:PORT of any uet endpoint")->required();
-  ping_command.add_option("-c,--count", pings.count, "Pings to send")
-      ->check(CLI::Range(1, 1'000'000).description(""))
-      ->capture_default_str();
-  ping_command.add_option("-i,--interval", pings.interval, "Seconds between them")
-      ->check(seconds_from(0.0))
-      ->capture_default_str();
-  ping_command.add_option("-W,--timeout", pings.timeout, "Seconds to wait for each")
-      ->check(seconds_from(0.001))
-      ->capture_default_str();
-  add_endpoint_options(ping_command, options);
-
+  CLI::App& ping_command = add_ping(app, pings);
+  add_endpoint_options(ping_command, network);
+  dump_settings dumping;
+  const CLI::App& dump_command = add_dump(app, dumping);
   const CLI::App& info_command = *app.add_subcommand("info", "List the back ends here, and why any is unavailable");
+  app.footer(R"(Examples:
+  uet perf --listen :4793
+  uet perf localhost:4793 --test bandwidth --size 1MiB
+  uet ping localhost:4793 --capture ping.pcap
+  uet dump ping.pcap
+  uet perf --help)");
 
   try {
     app.parse(argc, argv);
-    if (perf_command && !*server && !*listening) throw CLI::RequiredError{"A server address, or --listen,"};
+    if (app.get_subcommands().empty()) throw CLI::RequiredError{"A command (perf, ping, dump or info)"};
+    if (perf_command && perf_command.count("server") + perf_command.count("--listen") == 0) {
+      throw CLI::RequiredError{"A server address, or --listen,"};
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (info_command) return info();
-  if (ping_command) return ping(pings, options);
-  return *listening ? perf_server(listen, options) : perf_client(perf, options);
+  if (dump_command) return dump(dumping);
+  if (ping_command) return ping(pings, network);
+  return perf_command.count("--listen") != 0 ? perf_server(listen, network) : perf_client(perf, network);
 }
 
 }  // namespace
 }  // namespace uet::cli
 
-int main(int argc, char** argv) try { return uet::cli::run(argc, argv); } catch (const std::exception& error) {
+int main(int argc, char** argv) try {
+  const int status = uet::cli::run(argc, argv);
+  uet::cli::flush_output();
+  return status;
+} catch (const std::exception& error) {
   std::cerr << "uet: " << error.what() << '\n';
   return 1;
 }

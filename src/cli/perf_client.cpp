@@ -4,7 +4,9 @@
 #include <asio/redirect_error.hpp>
 #include <asio/steady_timer.hpp>
 
+#include "interruption.hpp"
 #include "perf_tests.hpp"
+#include "progress.hpp"
 
 namespace uet::cli {
 namespace {
@@ -43,10 +45,10 @@ std::size_t workers_for(const perf_test& test, const perf_settings& settings) {
   return std::clamp<std::size_t>((std::size_t{4} << 20) / std::max<std::size_t>(settings.size, 1), 2, 1024);
 }
 
-asio::awaitable<clock::duration> measure(perf_run& run, const perf_test& test) {
+asio::awaitable<clock::duration> measure(perf_run& run, const perf_test& test, const interruption& ctrl_c) {
   std::size_t working = workers_for(test, run.settings);
   run.sample_period = working > 16 ? 16 : 1;
-  asio::steady_timer timer{run.ep.get_executor(), from_seconds(run.settings.seconds)};
+  asio::steady_timer timer{run.ep.get_executor()};
   const clock::time_point began = clock::now();
   for (std::size_t i = working; i != 0; --i) {
     asio::co_spawn(run.ep.get_executor(), test.worker(run), [&](const std::exception_ptr& error) {
@@ -54,7 +56,12 @@ asio::awaitable<clock::duration> measure(perf_run& run, const perf_test& test) {
       if (--working == 0) timer.cancel();
     });
   }
-  co_await timer.async_wait(asio::use_awaitable);
+  const clock::time_point end = began + from_seconds(run.settings.seconds);
+  for (progress_line progress{began, run.settings.size}; timer.expiry() < end && !ctrl_c.happened();) {
+    timer.expires_at(std::min(end, clock::now() + progress_line::period));
+    co_await timer.async_wait(asio::use_awaitable);
+    progress.show(run.finished);
+  }
   run.stopping = true;
   timer.expires_at(clock::time_point::max());
   std::error_code cancelled_by_last_worker;
@@ -62,7 +69,7 @@ asio::awaitable<clock::duration> measure(perf_run& run, const perf_test& test) {
   co_return clock::now() - began;
 }
 
-asio::awaitable<void> conduct(perf_run& run) {
+asio::awaitable<void> conduct(perf_run& run, interruption& ctrl_c) {
   const perf_settings& settings = run.settings;
   const perf_test& test = *std::ranges::find(perf_tests(), settings.test, &perf_test::name);
   run.server = co_await run.ep.connect(settings.server, {.timeout = patience, .stream = "uet perf"});
@@ -76,7 +83,8 @@ asio::awaitable<void> conduct(perf_run& run) {
   run.id = static_cast<std::uint32_t>(ready.immediate().value_or(0));
   if (test.service == service::memory) run.memory = remote_region::decode(ready.bytes());
 
-  const clock::duration elapsed = co_await measure(run, test);
+  ctrl_c.grace = 2s;  // To end the run in order, and print what was measured.
+  const clock::duration elapsed = co_await measure(run, test, ctrl_c);
 
   co_await run.ep.send(run.server, message{}, {.tag = end_tag});
   const message tally = co_await run.ep.recv({.tag = tally_tag, .from = run.server});
@@ -89,14 +97,14 @@ asio::awaitable<void> conduct(perf_run& run) {
 
 }  // namespace
 
-int perf_client(perf_settings settings, const endpoint_options& options) {
+int perf_client(perf_settings settings, const endpoint_settings& network) {
   if (settings.test == "atomic") settings.size = sizeof(std::uint64_t);
   asio::io_context io{1};
-  endpoint ep{io, ":0", options};
+  endpoint ep = network.open(io);
   perf_run run{.ep = ep, .settings = settings, .filler = message{settings.verify ? 0 : settings.size}};
-  asio::co_spawn(io, conduct(run), rethrow);
-  io.run();
-  return run.errors == 0 ? 0 : 1;
+  interruption ctrl_c{io};
+  ctrl_c.run(conduct(run, ctrl_c));
+  return run.errors == 0 ? ctrl_c.exit_status() : 1;
 }
 
 }  // namespace uet::cli

@@ -147,13 +147,13 @@ asio::awaitable<void> accept_clients(endpoint& ep) {
 
 }  // namespace
 
-int perf_server(const std::string& local, const endpoint_options& options) {
+int perf_server(const std::string& local, const endpoint_settings& network) {
   asio::io_context io{1};
-  endpoint ep{io, local, options};
+  endpoint ep = network.open(io, local);
   asio::signal_set stop{io, SIGINT, SIGTERM};
   stop.async_wait([&ep](std::error_code /*error*/, int /*signal*/) { ep.close({.timeout = 1s}, asio::detached); });
   fmt::print("listening on {}\n", ep.local_address().to_string());
-  static_cast<void>(std::fflush(stdout));
+  flush_output();
   asio::co_spawn(io, accept_clients(ep), asio::detached);
   io.run();
   return 0;

@@ -65,6 +65,7 @@ class engine final : private pds::client {
   /// Closes at once, cancelling everything.
   void abort();
 
+  task::journal& log() { return env_.log; }
   rma::regions& regions() { return regions_; }
   calls::dispatcher& dispatcher() { return dispatcher_; }
   peer handle_for(const address& where) const { return env_.handle_for(where); }

@@ -46,6 +46,7 @@ void record::change_state(peer_state next, bool restarted) {
     announce(gone ? peer_change::gone : peer_change::restarted);
   } else if (!announced_ && next.status == peer_status::connected) {
     announced_ = true;
+    env_.log.note(log_level::info, where(), "is connected");
     announce(peer_change::came);
     if (wanted()) on_waiting();
   }
@@ -65,6 +66,7 @@ bool record::adopt(const greeting& theirs) {
                                    : claimed_initiator_ && claimed_initiator_ != ses::initiator_of(theirs.incarnation);
   if (restarted) {
     ++env_.stats.peer_restarts;
+    env_.log.note(log_level::warning, where(), "has restarted");
     const std::error_code reason = failure(errc::peer_restarted, where().to_string());
     abort_contexts(reason);
     fail_operations(reason, false);
@@ -135,6 +137,10 @@ void record::on_goodbye(const greeting& theirs) {
 }
 
 void record::lose(std::error_code reason, peer_status status) {
+  if (status != state_.status) {
+    status == peer_status::closed ? env_.log.note(log_level::info, where(), "has closed")
+                                  : env_.log.note(log_level::warning, where(), "is given up", reason);
+  }
   abort_contexts(reason);
   fail_operations(reason, true);
   if (greeted()) pause();
@@ -167,6 +173,7 @@ void record::on_path_proven() { change_state({peer_status::connected, state_.inc
 
 void record::on_send_error(const outgoing_batch& refused) {
   if (refused.error != std::errc::message_size) {
+    if (send_error_ != refused.error) env_.log.note(log_level::warning, where(), "cannot be sent to", refused.error);
     send_error_ = refused.error;
     return;
   }

@@ -69,6 +69,7 @@ driver::driver(private_key /*key*/, asio::any_io_executor executor, std::unique_
           asio::error::operation_aborted),
       policy_(options.polling) {
   read_clock();
+  if (!options.capture_file.empty()) capture_ = std::make_unique<link::capture>(options, local_, now_, engine_.log());
 }
 
 driver::~driver() {
@@ -78,6 +79,7 @@ driver::~driver() {
 
 void driver::send(std::span<outgoing_batch> batches) {
   if (host_) faults_.active() ? faults_.send(batches, host_->link()) : host_->link().send(batches);
+  if (host_ && capture_) capture_->record_sent(batches, *this, host_->now());
 }
 
 route driver::find_route(const address& to) { return host_ ? host_->link().find_route(to) : route{}; }
@@ -87,6 +89,14 @@ endpoint_stats driver::stats() const {
   host_ ? host_->link().report(all) : void(static_cast<link_stats&>(all) = link_counters_);
   all.injected_faults = faults_.count();
   return all;
+}
+
+void driver::set_log(log_sink sink) {
+  with_engine(std::nullopt, [&](core::engine& engine) {
+    engine.log().set_wanted(sink != nullptr);
+    reporter_ = sink ? std::make_shared<reporter>(std::move(sink), local_, stats()) : nullptr;
+    engine.log().note(log_level::info, "open on " + to_string(link_info_));
+  });
 }
 
 void driver::read_clock() {
@@ -133,6 +143,8 @@ void driver::run() {
     active = turn();
   }
   if (engine_.closed()) release_host();
+  if (capture_) capture_->flush();
+  if (reporter_) report();
 
   bool again = engine_.has_work() || (host_ && host_->link().backlogged());
   if (host_ && policy_.keep_polling(now_)) {
@@ -148,7 +160,7 @@ void driver::run() {
   if (again || (host_ && !host_->link().prepare_to_sleep())) {
     post_turn();
   } else if (host_) {
-    host_->sleep(*this, engine_.next_deadline());
+    host_->sleep(*this, std::min(engine_.next_deadline(), reporter_ ? reporter_->next_review() : never));
   }
 }
 
@@ -163,13 +175,17 @@ bool driver::turn() {
   engine_.transmit();
   read_clock();
   policy_.on_activity(started, now_);
+  if (reporter_) reporter_->on_activity(now_);
   return true;
 }
 
 std::size_t driver::receive() {
   std::size_t packets = 0;
   for (int reads = 0; host_ && reads < reads_per_turn && packets < packets_per_turn; ++reads) {
-    for (const incoming_batch& batch : host_->link().receive()) packets += engine_.receive(batch);
+    for (const incoming_batch& batch : host_->link().receive()) {
+      if (capture_) capture_->record_received(batch, host_->now());
+      packets += engine_.receive(batch);
+    }
     if (!host_->link().backlogged()) break;
   }
   return packets;
@@ -177,6 +193,7 @@ std::size_t driver::receive() {
 
 std::size_t driver::run_handlers() {
   if (engine_.closed()) release_host();  // The port is free by the time `close` completes.
+  if (reporter_) report();               // First, since a handler that learns of a failure may end the program.
   std::size_t count = 0;
   for (; count < handlers_per_turn; ++count) {
     detail::pending* const handler = engine_.pop_ready();
@@ -186,16 +203,26 @@ std::size_t driver::run_handlers() {
   return count;
 }
 
+void driver::report() {
+  if (!host_ || reporter_->next_review() <= now_) reporter_->review(stats(), engine_.log());
+  // The sink may replace itself or destroy the endpoint, so it is looked up and held anew for each line.
+  while (const std::optional<task::journal::line> line = engine_.log().take()) {
+    if (const std::shared_ptr<reporter> held = reporter_) held->deliver(*line);
+  }
+}
+
 void driver::release_host() {
   if (!host_) return;
   host_->link().report(link_counters_);
   host_.reset();
+  capture_.reset();
   polling_ = false;
   if (!running_ && !posted_) post_turn();  // Before the work is given up, or the context might stop first.
   work_ = {};
 }
 
 void driver::abandon() {
+  reporter_.reset();
   with_engine(std::nullopt, [](core::engine& engine) { engine.abort(); });
   release_host();
 }

@@ -4,9 +4,11 @@
 #include <memory>
 
 #include "engine/engine.hpp"
+#include "link/capture.hpp"
 #include "link/fault_injector.hpp"
 #include "runtime/host.hpp"
 #include "runtime/poll_policy.hpp"
+#include "runtime/reporter.hpp"
 
 namespace uet::runtime {
 
@@ -35,6 +37,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   const link_info& link() const { return link_info_; }
   endpoint_stats stats() const;
 
+  void set_log(log_sink sink);
   void inject_faults(const faults& chosen) { faults_.configure(chosen); }
 
   /// Lets `action` change the engine, and sees that a turn follows. A timeout is counted from this moment.
@@ -65,6 +68,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   bool turn();
   std::size_t receive();
   std::size_t run_handlers();
+  void report();
   void release_host();
 
   asio::any_io_executor executor_;
@@ -76,6 +80,8 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   link::fault_injector faults_;
   core::engine engine_;
   poll_policy policy_;
+  std::shared_ptr<reporter> reporter_;      ///< Null without a log sink.
+  std::unique_ptr<link::capture> capture_;  ///< Null without a capture file.
   driver_registry* registry_ = nullptr;
   time_point now_;
   bool running_ = false;

@@ -45,6 +45,8 @@ peer_details endpoint::details(const peer& whom) const {
   return known != nullptr ? known->details() : peer_details{};
 }
 
+void endpoint::set_log(log_sink sink) { driver_->set_log(std::move(sink)); }
+
 peer endpoint::peer_at(std::string_view where) const {
   std::vector<address> candidates = link::host_and_port::split(where).known_addresses();
   if (candidates.empty())

@@ -6,6 +6,7 @@
 #include <uet/stats.hpp>
 #include <utility>
 
+#include "task/journal.hpp"
 #include "task/timer.hpp"
 
 namespace uet::task {
@@ -48,6 +49,7 @@ struct environment {
   timer_queue timers;
   ready_list ready;
   endpoint_stats stats;
+  journal log;
 };
 
 }  // namespace uet::task

@@ -93,7 +93,8 @@ class Success(CommandTest):
     def test_ping_shows_the_version_and_each_round_trip(self):
         with Running("echo_server", "127.0.0.1:0") as server:
             output = self.output_of("uet", "ping", server.address, "-c", 3, "-i", 0, "-W", 20)
-        heading, path, *replies = output.splitlines()
+        heading, path, *replies, summary = output.splitlines()
+        self.assertRegex(summary, r"^3 answered; round trip [\d.]+ us at least")
         self.assertRegex(path, r"^data goes over UDP: .+")
         self.assertRegex(heading, rf"{server.address}: protocol version [1-9]")
         self.assertEqual(len(replies), 3)

@@ -1,0 +1,94 @@
+#include "dump_packets.hpp"
+
+#include <algorithm>
+
+namespace uet::cli {
+namespace {
+
+constexpr std::array<std::size_t, 4> payload_mtus{1024, 2048, 4096, 8192};
+constexpr std::size_t longest_headers =
+    wire::ack::max_size + wire::ses_request::max_size + wire::atomic_extension::max_size;
+
+dissection dissect(const captured_bytes& bytes, std::size_t trailer_size) {
+  const captured_bytes body = bytes.part(0, bytes.size - std::min(bytes.size, trailer_size));
+  // Zeros stand in for what was not captured, so that the headers before the cut can be read.
+  std::array<std::byte, longest_headers> front{};
+  std::ranges::copy(body.part(0, front.size()).held, front.begin());
+  const std::span<const std::byte> padded = std::span{front}.first(std::min(front.size(), body.size));
+
+  dissection found{.bytes = bytes, .note = "cut short in its headers"};
+  wire::packet headers;
+  if (body.held.empty() && body.size != 0) return found;
+  if (!wire::decode(padded, headers)) return {.bytes = bytes, .note = "not a UET packet"};
+  const std::size_t header_size = padded.size() - headers.data.size();
+  const std::size_t pds_size = std::visit([](const auto& header) { return header.size(); }, headers.pds);
+  if (header_size <= body.held.size()) {
+    found.header_size = header_size;
+    found.data = body.part(header_size, body.size);
+    found.note = bytes.whole() ? "" : "cut short";
+    headers.data = found.data->held;
+    found.headers = headers;
+  } else if (pds_size <= body.held.size()) {
+    found.headers = {.pds = headers.pds};
+  }
+  return found;
+}
+
+/// The lengths of data that the headers allow. The first packet of a longer message states none, but it is full.
+std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
+  if (const wire::ses_response* const response = headers.as_response()) return {response->payload_length};
+  const wire::ses_request* const request = headers.as_request();
+  if (request == nullptr || request->opcode == wire::opcode::read) return {0};
+  if (!request->som) return {request->payload_length};
+
+  std::vector<std::size_t> lengths{payload_mtus.begin(), payload_mtus.end()};
+  if (request->eom) {
+    const auto* const rendezvous = std::get_if<wire::rendezvous_extension>(&headers.extension);
+    lengths = {rendezvous != nullptr ? rendezvous->eager_length : request->request_length};
+  }
+  if (request->is_void() || request->atomic()) lengths.push_back(0);
+  return lengths;
+}
+
+bool has_stated_length(const dissection& packet) {
+  if (!packet.headers || !packet.data) return false;
+  const std::vector<std::size_t> lengths = stated_lengths(*packet.headers);
+  return std::ranges::find(lengths, packet.data->size) != lengths.end();
+}
+
+/// Empty unless every segment that can be checked is a packet of just the length that it states.
+std::vector<dissection> split_into(const captured_bytes& datagram, std::size_t segment_size, std::size_t trailer_size) {
+  std::vector<dissection> packets;
+  for (std::size_t at = 0; at < datagram.held.size(); at += segment_size) {
+    const dissection& packet = packets.emplace_back(dissect(datagram.part(at, segment_size), trailer_size));
+    const bool can_be_checked = packet.data || packet.bytes.whole();
+    if (can_be_checked && !has_stated_length(packet)) return {};
+  }
+  return packets;
+}
+
+}  // namespace
+
+batch::batch(const captured_bytes& datagram, std::size_t trailer_size) : packets{dissect(datagram, trailer_size)} {
+  dissection& first = packets.front();
+  if (!first.headers || !first.data) return;
+  const std::vector<std::size_t> lengths = stated_lengths(*first.headers);
+  for (const std::size_t length : lengths) {
+    const std::size_t segment_size = first.header_size + length + trailer_size;
+    // Where the length is a guess, it takes the next packet's headers to bear it out.
+    const std::size_t witnesses = lengths.size() == 1 ? 0 : 1;
+    if (segment_size >= datagram.size || datagram.size - segment_size < wire::rudi::max_size) continue;
+    std::vector<dissection> parts = split_into(datagram, segment_size, trailer_size);
+    if (parts.size() > witnesses && parts[witnesses].data) {
+      packets = std::move(parts);
+      count = (datagram.size + segment_size - 1) / segment_size;
+      return;
+    }
+  }
+  if (has_stated_length(first)) return;
+  first.note = first.data->size > std::ranges::min(lengths)
+                   ? "longer than its headers state: it has a CRC trailer, or is a batch that cannot be split"
+                   : "shorter than its headers state";
+}
+
+}  // namespace uet::cli

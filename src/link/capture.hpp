@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/network.hpp"
+#include "base/time.hpp"
+#include "task/journal.hpp"
+
+namespace uet::link {
+
+/// Writes an endpoint's packets to a pcap file, one record each, behind IP and UDP headers made up to match.
+/// The format is two structs, which is not worth making every user link libpcap and the libraries that it needs.
+class capture {
+ public:
+  /// Throws std::system_error, naming the file. When the file is full or fails, the capture ends and `log` says so.
+  capture(const endpoint_options& options, const address& local, time_point now, task::journal& log);
+
+  void record_sent(std::span<const outgoing_batch> batches, packet_sink& routes, time_point now);
+  void record_received(const incoming_batch& batch, time_point now);
+  void flush();
+
+ private:
+  struct closer {
+    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+  };
+
+  void record(const address& from, const address& to, std::span<const std::byte> packet, time_point now);
+  void write(std::span<const std::byte> bytes);
+  void stop(std::string_view why);
+
+  std::string name_;
+  std::uint64_t room_;
+  address local_;
+  duration clock_to_calendar_;
+  task::journal& log_;
+  std::unique_ptr<std::FILE, closer> file_;
+  std::vector<std::byte> scratch_;
+};
+
+}  // namespace uet::link

@@ -1,0 +1,152 @@
+// The log, the formatters and the capture's limit.
+#include <unistd.h>
+
+#include <deque>
+#include <filesystem>
+#include <numeric>
+#include <set>
+#include <uet/format.hpp>
+
+#include "protocol/bed.hpp"
+
+namespace uet::test {
+namespace {
+
+struct logged_bed : bed {
+  explicit logged_bed(const endpoint_options& options = {}) : bed(options) {
+    a->set_log([this](const log_entry& entry) { lines.push_back(fmt::to_string(entry)); });
+  }
+  ~logged_bed() {
+    if (a.running()) a->set_log({});
+  }
+
+  std::ptrdiff_t count(const std::string& phrase) const {
+    return std::ranges::count_if(lines,
+                                 [&](const std::string& line) { return line.find(phrase) != std::string::npos; });
+  }
+  void send_junk_to_a(int packets) {
+    for (int i = 0; i < packets; ++i) net.inject({.from = b, .to = a, .bytes = bytes(20, std::byte{0xff})});
+  }
+
+  std::vector<std::string> lines;
+};
+
+TEST_CASE("log: it tells each turn of a peer's life once, and why the peer was given up") {
+  logged_bed t;
+  t.connect();
+  t.b.restart();
+  t.get(t.a.connect(t.b.name()));
+  t.b.crash();
+  CHECK(t.wait(t.a.send(t.b, message{8})) == errc::peer_unreachable);
+  REQUIRE(t.lines.size() == 4);
+  CHECK(t.lines[0].starts_with("uet " + t.a.name() + " info: open on "));
+  CHECK(t.lines[1].ends_with("info: " + t.b.name() + " is connected"));
+  CHECK(t.lines[2].ends_with("warning: " + t.b.name() + " has restarted"));
+  CHECK(t.count("warning: " + t.b.name() + " is given up: peer unreachable: no answer") == 1);
+}
+
+TEST_CASE("log: a flood of bad packets is one line, and then the endpoint is idle again") {
+  logged_bed t;
+  t.send_junk_to_a(5000);
+  t.net.run_for(3s);
+  CHECK(t.lines.size() == 2);
+  CHECK(t.count("warning: dropped_malformed +5000") == 1);
+  CHECK(t.net.quiet());
+}
+
+TEST_CASE("log: closing reports what has not been reported yet") {
+  logged_bed t;
+  t.send_junk_to_a(3);
+  t.net.run_for(1ms);
+  t.get(t.a.close());
+  CHECK(t.count("dropped_malformed +3") == 1);
+}
+
+TEST_CASE("log: a crowd of peers is limited, and what was left out is counted") {
+  logged_bed t;
+  std::deque<node> crowd;
+  for (int i = 0; i < 150; ++i) {
+    node& one = crowd.emplace_back(t.net, fmt::format("10.0.9.{}:4793", i + 1));
+    t.get(one.send(t.a, message{1}));
+  }
+  t.net.run_for(1500ms);
+  CHECK(t.count("is connected") == 99);
+  CHECK(t.count("51 more entries were left out") == 1);
+}
+
+TEST_CASE("log: the sink may use, silence or destroy its endpoint") {
+  bed t;
+  int calls = 0;
+  std::function<void()> action;
+  SUBCASE("silence") {
+    action = [&t] { t.a->set_log({}); };
+  }
+  SUBCASE("destroy") {
+    action = [&t] { t.a.destroy(); };
+  }
+  t.a->set_log([&, kept = std::string(40, 'x')](const log_entry& entry) {
+    if (++calls == 1) return void(t.a.send(t.b, message{"from the sink"}));
+    action();
+    CHECK(entry.text.ends_with("is connected"));
+    CHECK(kept.back() == 'x');
+  });
+  CHECK(t.get(t.b.recv()).text() == "from the sink");
+  t.net.run_for(1ms);
+  t.b.destroy();
+  t.net.run_for(3s);
+  CHECK(calls == 2);
+}
+
+TEST_CASE("capture: it ends at its limit, says so, and the traffic carries on") {
+  const std::string file = std::filesystem::temp_directory_path() / fmt::format("uet-capture-{}.pcap", getpid());
+  logged_bed t;
+  t.a.options = {.capture_file = file, .capture_limit = 30 * kib};
+  t.a.restart();
+  t.a->set_log([&t](const log_entry& entry) { t.lines.emplace_back(entry.text); });
+  t.transfer(t.a, t.b, 100 * kib);
+  const std::uintmax_t size = std::filesystem::file_size(file);
+  std::filesystem::remove(file);
+  CHECK(size <= 30 * kib);
+  CHECK(size > 20 * kib);
+  CHECK(t.count("has ended: it has reached capture_limit") == 1);
+}
+
+TEST_CASE("format: every statistic is a metric, once") {
+  std::array<std::uint64_t, sizeof(endpoint_stats) / 8> numbers{};
+  std::iota(numbers.begin(), numbers.end(), 1);
+  std::vector<std::uint64_t> values;
+  std::set<std::string_view> names;
+  for (const metric& each : metrics_of(std::bit_cast<endpoint_stats>(numbers))) {
+    values.push_back(each.value);
+    names.insert(each.name);
+  }
+  std::ranges::sort(values);
+  CHECK_MESSAGE(std::ranges::equal(values, numbers), "list each member of endpoint_stats in src/base/metrics.cpp");
+  CHECK(names.size() == numbers.size());
+}
+
+TEST_CASE("format: handles, states and statistics print as people would write them") {
+  const address where = address::parse("[::1]:7");
+  CHECK(fmt::format("{:>9}|{}|{}", where, peer{}, backend::automatic) == "  [::1]:7|nobody|auto");
+  CHECK(fmt::to_string(peer_notice{peer{where, 1}, peer_change::gone}) == "[::1]:7 gone");
+  CHECK(fmt::to_string(peer_state{peer_status::connected, 0xab}) == "connected (incarnation 00000000000000ab)");
+  CHECK(fmt::to_string(endpoint_stats{.messages_sent = 2, .peers = 1}) == "messages_sent=2 peers=1");
+  CHECK(fmt::to_string(peer_stats{.round_trip = 5us}) == "round_trip=5000ns");
+}
+
+TEST_CASE("format: a Prometheus page has one heading for each metric, and escapes its labels") {
+  prometheus_page page;
+  page.add(endpoint_stats{.messages_sent = 2}, {{"core", "0"}});
+  page.add(endpoint_stats{.messages_sent = 3}, {{"core", "1"}, {"name", "a\"b\\c\nd"}});
+  page.add(peer_stats{.round_trip = 1500us});
+  const std::string text = page.text();
+  CHECK(text.find("# TYPE uet_messages_sent_total counter\n"
+                  "uet_messages_sent_total{core=\"0\"} 2\n"
+                  "uet_messages_sent_total{core=\"1\",name=\"a\\\"b\\\\c\\nd\"} 3\n") != std::string::npos);
+  CHECK(text.find("gauge\nuet_peer_path_round_trip_seconds 0.0015\n") != std::string::npos);
+  CHECK_THROWS_AS(page.add(endpoint_stats{}, {{"core", "0"}}), std::system_error);
+  CHECK_THROWS_AS(page.add(endpoint_stats{}, {{"two words", "0"}}), std::system_error);
+}
+
+}  // namespace
+}  // namespace uet::test
