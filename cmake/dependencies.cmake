@@ -13,11 +13,12 @@ endif()
 find_path(UET_ASIO_INCLUDE_DIR asio/any_io_executor.hpp REQUIRED DOC "Standalone Asio's headers")
 add_library(uet_asio INTERFACE)
 set_target_properties(uet_asio PROPERTIES EXPORT_NAME asio)
-target_include_directories(uet_asio SYSTEM INTERFACE "${UET_ASIO_INCLUDE_DIR}")
+target_include_directories(uet_asio SYSTEM INTERFACE "$<BUILD_INTERFACE:${UET_ASIO_INCLUDE_DIR}>")
 target_link_libraries(uet_asio INTERFACE Threads::Threads)
 target_compile_features(uet_asio INTERFACE cxx_std_20)
 # Asio 1.22 does not see that Clang has coroutines with libstdc++.
-target_compile_definitions(uet_asio INTERFACE $<$<CXX_COMPILER_ID:Clang>:ASIO_HAS_CO_AWAIT>)
+set(uet_asio_definitions ASIO_HAS_CO_AWAIT=1)
 # Asio 1.22 picks its allocator by whether a standard header came before it, so two sources could free each other's
 # memory the wrong way.
-target_compile_definitions(uet_asio INTERFACE ASIO_HAS_STD_ALIGNED_ALLOC)
+list(APPEND uet_asio_definitions ASIO_HAS_STD_ALIGNED_ALLOC=1)
+target_compile_definitions(uet_asio INTERFACE ${uet_asio_definitions})

@@ -1,6 +1,12 @@
-foreach(example echo_server echo_client kv_server kv_client replicated_log file_copy)
+foreach(example echo_server echo_client kv_server kv_client replicated_log file_copy multicore_server)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE uet::uet)
   add_dependencies(programs ${example})
 endforeach()
 target_link_libraries(file_copy PRIVATE PkgConfig::uet_isal)
+
+if(UET_WITH_PMIX)
+  add_executable(ring_allreduce ring_allreduce.cpp)
+  target_link_libraries(ring_allreduce PRIVATE uet::pmix)
+  add_dependencies(programs ring_allreduce)
+endif()

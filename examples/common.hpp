@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <iostream>
 #include <uet/uet.hpp>
 
@@ -12,4 +13,10 @@ inline void spawn(const asio::any_io_executor& executor, asio::awaitable<void> w
 
 inline void announce(const uet::endpoint& ep) {
   std::cout << "listening on " << ep.local_address().to_string() << '\n' << std::flush;
+}
+
+/// 0 if the text is anything else.
+inline std::size_t positive_number(std::string_view text) {
+  std::size_t number = 0;
+  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : 0;
 }

@@ -1,6 +1,6 @@
 # Each layer may include only those before it.
 set(core_layers base wire task cc pds ses peer rma call channel engine)
-set(outer_layers link verbs runtime sim)
+set(outer_layers link verbs runtime sim pmix)
 
 function(uet_layer_files result extension)
   list(TRANSFORM ARGN APPEND "/*.${extension}" OUTPUT_VARIABLE patterns)
@@ -20,8 +20,7 @@ endif()
 
 add_library(uet ${core_sources} ${host_sources})
 add_library(uet::uet ALIAS uet)
-set_target_properties(uet PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} POSITION_INDEPENDENT_CODE ON)
+set_target_properties(uet PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(uet PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_options(uet PRIVATE -fno-semantic-interposition)
@@ -49,7 +48,7 @@ target_compile_definitions(uet_internals INTERFACE UET_VERSION="${PROJECT_VERSIO
 target_link_libraries(uet_internals INTERFACE tsl::robin_map fmt::fmt)
 
 uet_layer_files(sim_sources cpp sim)
-add_library(uet_sim STATIC ${sim_sources})
+add_library(uet_sim ${sim_sources})
 add_library(uet::sim ALIAS uet_sim)
 set_target_properties(uet_sim PROPERTIES EXPORT_NAME sim POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
 target_link_libraries(uet_sim PUBLIC uet PRIVATE fmt::fmt $<BUILD_INTERFACE:uet_internals>)

@@ -6,6 +6,7 @@
 #include <asio/use_awaitable.hpp>
 #include <memory>
 #include <string_view>
+#include <uet/detail/asio_build.hpp>
 #include <uet/detail/serving.hpp>
 #include <uet/detail/start.hpp>
 #include <uet/error.hpp>
@@ -29,7 +30,8 @@ class endpoint {
 
   /// Binds `local`: "192.0.2.1:4793", "[::1]:4793", "localhost", or ":4793" for every address. Port 0 picks a free one.
   /// Throws std::system_error naming the step that failed.
-  explicit endpoint(const executor_type& executor, std::string_view local = ":0", const endpoint_options& options = {});
+  explicit endpoint(const executor_type& executor, std::string_view local = ":0", const endpoint_options& options = {})
+      : endpoint(detail::asio_build{}, executor, local, options) {}
   explicit endpoint(asio::io_context& io, std::string_view local = ":0", const endpoint_options& options = {})
       : endpoint(io.get_executor(), local, options) {}
   /// For a driver that was given its own link and clock, as in simulation.
@@ -283,6 +285,9 @@ class endpoint {
   }
 
  private:
+  endpoint(detail::asio_build same, const executor_type& executor, std::string_view local,
+           const endpoint_options& options);
+
   std::shared_ptr<runtime::driver> driver_;
 };
 

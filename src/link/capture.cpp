@@ -72,13 +72,13 @@ void capture::record_sent(std::span<const outgoing_batch> batches, packet_sink& 
     if (batch.error || !file_) continue;
     const path& way = batch.path;
     const address from{.ip = way.local.is_wildcard() ? routes.find_route(way.remote).source : way.local,
-                       .port = local_.port};
+                       .port = port_of(way)};
     batch.for_each_packet(scratch_, [&](std::span<const std::byte> packet) { record(from, way.remote, packet, now); });
   }
 }
 
 void capture::record_received(const incoming_batch& batch, time_point now) {
-  const address to{.ip = batch.path.local.is_wildcard() ? local_.ip : batch.path.local, .port = local_.port};
+  const address to{.ip = batch.path.local.is_wildcard() ? local_.ip : batch.path.local, .port = port_of(batch.path)};
   for (std::span<const std::byte> rest = batch.bytes; !rest.empty();) {
     const std::size_t size = std::min(rest.size(), batch.segment_size);
     record(batch.path.remote, to, rest.first(size), now);

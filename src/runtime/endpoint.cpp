@@ -6,7 +6,8 @@
 
 namespace uet {
 
-endpoint::endpoint(const executor_type& executor, std::string_view local, const endpoint_options& options) {
+endpoint::endpoint(detail::asio_build /*same*/, const executor_type& executor, std::string_view local,
+                   const endpoint_options& options) {
   runtime::driver::check(options);
   driver_ = runtime::driver::open(executor, runtime::make_system_host(executor, local, options), options);
 }

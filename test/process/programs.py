@@ -69,15 +69,15 @@ class Running:
         self._child.wait()
         self._output.close()
 
-    def lines(self):
-        """All that it has printed. Fails if it has ended, unless by `kill`."""
+    def lines(self, ended_with=-signal.SIGKILL):
+        """All that it has printed. Fails if it has ended, unless by `kill` or with the given status."""
         status = self._child.poll()
         unread = os.fstat(self._output.fileno()).st_size - self._bytes_read
         text = os.pread(self._output.fileno(), unread, self._bytes_read)
         whole_lines = text[:text.rfind(b"\n") + 1]
         self._bytes_read += len(whole_lines)
         self._lines += whole_lines.decode(errors="replace").splitlines()
-        if status not in (None, -signal.SIGKILL):
+        if status not in (None, ended_with):
             raise AssertionError(f"`{self._name}` ended with status {status}:\n" + "\n".join(self._lines[-40:]))
         return self._lines
 
