@@ -3,6 +3,7 @@ project(uet VERSION 0.1.0 DESCRIPTION "Coroutine networking over the Ultra Ether
 
 option(UET_WITH_URING "Build the io_uring link" ON)
 option(UET_WITH_VERBS "Build the verbs link, on rdma-core" ON)
+option(UET_WITH_OPENSSL "Build encryption, on OpenSSL" ON)
 option(UET_BUILD_PROGRAMS "Build the uet command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(UET_WITH_PMIX "Build uet::pmix, for programs that mpirun or srun starts" OFF)
 option(UET_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -1,5 +1,5 @@
 # Each layer may include only those before it.
-set(core_layers base wire task cc pds ses peer rma call channel engine)
+set(core_layers base wire task tss cc pds ses peer rma call channel engine)
 set(outer_layers link verbs runtime sim pmix)
 
 function(uet_layer_files result extension)
@@ -13,6 +13,9 @@ uet_layer_files(host_sources cpp link runtime)
 if(UET_WITH_VERBS)
   uet_layer_files(verbs_sources cpp verbs)
   list(APPEND host_sources ${verbs_sources})
+endif()
+if(NOT UET_WITH_OPENSSL)
+  list(FILTER core_sources EXCLUDE REGEX "/tss/(association|crypto|keyring|noise)\\.cpp$")
 endif()
 if(NOT UET_WITH_URING)
   list(FILTER host_sources EXCLUDE REGEX "/uring[^/]*$")
@@ -34,6 +37,9 @@ endif()
 if(UET_WITH_VERBS)
   target_link_libraries(uet PRIVATE PkgConfig::uet_verbs)
 endif()
+if(UET_WITH_OPENSSL)
+  target_link_libraries(uet PRIVATE OpenSSL::Crypto)
+endif()
 
 # As one translation unit, the per-packet path is inlined across layers, without asking users for link-time optimisation.
 set_target_properties(uet PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -44,7 +50,8 @@ set_source_files_properties(${host_sources} PROPERTIES UNITY_GROUP host)
 add_library(uet_internals INTERFACE)
 target_include_directories(uet_internals INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(uet_internals INTERFACE UET_VERSION="${PROJECT_VERSION}"
-  UET_WITH_URING=$<BOOL:${UET_WITH_URING}> UET_WITH_VERBS=$<BOOL:${UET_WITH_VERBS}>)
+  UET_WITH_URING=$<BOOL:${UET_WITH_URING}> UET_WITH_VERBS=$<BOOL:${UET_WITH_VERBS}>
+  UET_WITH_OPENSSL=$<BOOL:${UET_WITH_OPENSSL}>)
 target_link_libraries(uet_internals INTERFACE tsl::robin_map fmt::fmt)
 
 uet_layer_files(sim_sources cpp sim)

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <type_traits>
 #include <uet/arguments.hpp>
+#include <uet/key.hpp>
 #include <uet/peer.hpp>
 #include <uet/remote_memory.hpp>
 
@@ -74,6 +75,8 @@ struct endpoint_options {
   std::uint8_t dscp = 0;
   /// Ends each packet with a CRC-32C. Both sides must agree, and it does not survive NAT.
   bool crc = false;
+  /// A file from `uet keygen`. With it every packet is encrypted, and only holders of the same key are heard.
+  std::optional<file_name> key_file{};
 
   /// "mlx5_0" or "mlx5_0:1", and a GID index, in place of those that the local address suggests.
   std::string_view verbs_device{};

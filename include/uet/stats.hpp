@@ -43,14 +43,17 @@ struct endpoint_stats : link_stats {
   std::uint64_t refusals_received = 0;
   std::uint64_t mtu_reductions = 0;
   std::uint64_t hellos_sent = 0;  ///< Pings included.
+  std::uint64_t handshakes = 0;   ///< Times that fresh keys were agreed with a peer.
   std::uint64_t peer_restarts = 0;
   std::uint64_t peer_timeouts = 0;
 
   std::uint64_t dropped_malformed = 0;
   std::uint64_t dropped_crc = 0;
-  std::uint64_t dropped_stray = 0;      ///< Well formed, but for state that does not exist.
-  std::uint64_t dropped_datagrams = 0;  ///< Unreliable datagrams with nowhere to go.
-  std::uint64_t dropped_events = 0;     ///< Peer events that nobody read in time.
+  std::uint64_t dropped_unauthenticated = 0;  ///< Under a wrong key or none, altered, or for keys that we do not have.
+  std::uint64_t dropped_replayed = 0;         ///< Encrypted packets that had been seen before.
+  std::uint64_t dropped_stray = 0;            ///< Well formed, but for state that does not exist.
+  std::uint64_t dropped_datagrams = 0;        ///< Unreliable datagrams with nowhere to go.
+  std::uint64_t dropped_events = 0;           ///< Peer events that nobody read in time.
   std::uint64_t send_errors = 0;
   std::uint64_t verbs_fallbacks = 0;  ///< Times that a peer's data went back to UDP.
   std::uint64_t turns = 0;            ///< Of the scheduler. It stands still while the endpoint is idle.

@@ -16,8 +16,15 @@ struct path {
   bool fabric = false;  ///< On the link's fast path, in place of UDP.
   /// One of the link's side ports, which switches will hash to a path of its own. 0 for the endpoint's port.
   std::uint16_t entropy = 0;
+  /// The port that names the peer, if known, as `remote` may have another of its ports. It tells whose keys to use.
+  std::uint16_t peer_port = 0;
 
-  friend bool operator==(const path&, const path&) = default;
+  address peer() const { return {remote.ip, remote.scope, peer_port != 0 ? peer_port : remote.port}; }
+
+  /// Whether packets go the same way.
+  friend bool operator==(const path& a, const path& b) {
+    return a.remote == b.remote && a.local == b.local && a.fabric == b.fabric && a.entropy == b.entropy;
+  }
 };
 
 /// A run of bytes to send. It has the layout of an iovec, so that a list of them goes to the kernel as it is.

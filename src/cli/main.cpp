@@ -38,6 +38,11 @@ void add_endpoint_options(CLI::App& command, endpoint_settings& network) {
   command.add_option_function<std::uint32_t>(
       "--gid-index", [&options](std::uint32_t index) { options.verbs_gid_index = index; }, "Its GID index");
   command.add_flag("--crc", options.crc, "End each packet with a CRC; both sides must agree");
+  command
+      .add_option_function<std::string>(
+          "--key-file", [&options](const std::string& file) { options.key_file = file; },
+          "Encrypt with a key from `uet keygen`; both sides must have it")
+      ->type_name("FILE");
   command.add_option("--job", options.job, "UET job number; both sides must agree");
   add_viewed_option(command, "--capture", options.capture_file, "Write every packet to a pcap file")->type_name("FILE");
   command.add_flag("-v,--verbose", network.verbose, "Log peers, drops and fallbacks to stderr");
@@ -107,6 +112,15 @@ CLI::App& add_dump(CLI::App& app, dump_settings& dump) {
   return command;
 }
 
+CLI::App& add_keygen(CLI::App& app, std::string& file) {
+  CLI::App& command = *app.add_subcommand("keygen", "Make a key file, to copy to every host of a cluster");
+  command.add_option("file", file, "Where to write it; it must not exist")->type_name("FILE")->required();
+  command.footer(R"(Examples:
+  uet keygen cluster.key
+  uet perf --listen :4793 --key-file cluster.key)");
+  return command;
+}
+
 int run(int argc, char** argv) {
   CLI::App app{"Measures and inspects endpoints of the uet library.", "uet"};
   app.set_version_flag("--version", "uet " + std::string{version()});
@@ -122,6 +136,8 @@ int run(int argc, char** argv) {
   add_endpoint_options(ping_command, network);
   dump_settings dumping;
   const CLI::App& dump_command = add_dump(app, dumping);
+  std::string new_key_file;
+  const CLI::App& keygen_command = add_keygen(app, new_key_file);
   const CLI::App& info_command = *app.add_subcommand("info", "List the back ends here, and why any is unavailable");
   app.footer(R"(Examples:
   uet perf --listen :4793
@@ -141,6 +157,10 @@ int run(int argc, char** argv) {
   }
   if (info_command) return info();
   if (dump_command) return dump(dumping);
+  if (keygen_command) {
+    create_key_file(new_key_file);
+    return 0;
+  }
   if (ping_command) return ping(pings, network);
   return perf_command.count("--listen") != 0 ? perf_server(listen, network) : perf_client(perf, network);
 }

@@ -23,13 +23,15 @@ task::routine engine::close_in_order() {
   co_await progress_.next_turn();
   co_await progress_.until([this] { return !semantics_.working() && !dispatcher_.draining(); });
   delivery_.close_all();
-  co_await progress_.until([this] { return delivery_.context_count() == 0; }, env_.now() + linger);
+  co_await progress_.until([this] { return delivery_.context_count() == 0 && !(security_ && security_->holding()); },
+                           env_.now() + linger);
   say_goodbye();  // Nobody answers it, so it is said twice.
   co_await progress_.sleep(200us);
   finish_closing(failure(errc::closed));
 }
 
 void engine::say_goodbye() {
+  if (security_) security_->stop();  // A peer whose keys have expired has long had no dealings with us.
   for (probe::record& each : peers_.all()) each.say_goodbye();
 }
 

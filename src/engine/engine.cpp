@@ -1,6 +1,7 @@
 // The scheduler's turn, and the way in for packets.
 #include "engine/engine.hpp"
 
+#include "tss/signals.hpp"
 #include "wire/crc.hpp"
 
 namespace uet::core {
@@ -12,13 +13,13 @@ constexpr std::size_t bytes_per_turn = std::size_t{192} << 10;
 
 }  // namespace
 
-engine::engine(const endpoint_options& options, packet_sink& network, const link_facts& link,
-               task::random_source random, std::error_code aborted)
+engine::engine(const endpoint_options& options, const tss::shared_keys& keys, packet_sink& network,
+               const link_facts& link, task::random_source random, std::error_code aborted)
     : env_(options, std::move(random), aborted),
       local_(link.local),
       out_(network, link.local.port, options.crc, env_.stats,
            [this](const outgoing_batch& refused) {
-             if (probe::record* const peer = peers_.find(refused.path.remote)) peer->on_send_error(refused);
+             if (probe::record* const peer = peers_.find(refused.path.peer())) peer->on_send_error(refused);
            }),
       progress_(env_.timers),
       delivery_(env_, network, out_, *this, link.receive_buffer),
@@ -28,7 +29,18 @@ engine::engine(const endpoint_options& options, packet_sink& network, const link
       remote_memory_(semantics_),
       dispatcher_(semantics_, peers_, regions_, remote_memory_),
       acceptor_(env_),
-      last_call_(env_.random()) {}
+      last_call_(env_.random()) {
+  if (keys.empty()) return;
+#if UET_WITH_OPENSSL
+  security_ = tss::make_security(env_, out_, local_.port, keys, [this](const address& where, std::error_code reason) {
+    if (probe::record* const peer = peers_.find(where)) peer->on_key_refused(reason);
+  });
+  out_.seal_with(*security_);
+  peers_.security = security_.get();
+#else
+  throw std::logic_error{"a key was given to a build without OpenSSL"};
+#endif
+}
 
 engine::~engine() {
   abort();
@@ -40,7 +52,7 @@ std::size_t engine::receive(const incoming_batch& batch) {
   std::span<const std::byte> rest = batch.bytes;
   do {  // NOLINT(*-avoid-do-while): an empty datagram is a packet too, and is counted
     const std::size_t size = std::min(rest.size(), batch.segment_size);
-    if (!closed()) on_packet(rest.first(size), batch);
+    if (!closed()) on_arrival(rest.first(size), batch);
     rest = rest.subspan(size);
     ++packets;
   } while (!rest.empty());
@@ -50,35 +62,63 @@ std::size_t engine::receive(const incoming_batch& batch) {
   return packets;
 }
 
-void engine::on_packet(std::span<const std::byte> bytes, const incoming_batch& batch) {
+void engine::on_arrival(std::span<const std::byte> datagram, const incoming_batch& batch) {
   const path& from = batch.path;
-  if (env_.options.crc) {
-    if (!wire::crc_trailer::verify(from.remote, {.ip = from.local, .port = local_.port}, bytes)) {
-      ++env_.stats.dropped_crc;
-      // A peer without the trailer must still learn why it is ignored. Such a greeting only ever leads to an error.
-      const auto theirs = wire::decode(bytes, packet_) ? probe::greeting::parse(packet_) : std::nullopt;
-      if (theirs && theirs->protection != probe::protection::crc && theirs->command != probe::command::goodbye) {
-        peers_.on_greeting(*theirs, from);
-      }
-      return;
+  if (out_.framing_size() != 0) {
+    if (security_) return on_sealed(datagram, batch);
+    if (!wire::crc_trailer::verify(from.remote, {.ip = from.local, .port = local_.port}, datagram)) {
+      return on_unreadable(datagram, from, env_.stats.dropped_crc);
     }
   }
-  const bool decoded = wire::decode(bytes.first(bytes.size() - out_.trailer_size()), packet_);
-  if (decoded && std::holds_alternative<wire::uud>(packet_.pds)) {
+  on_packet(datagram.first(datagram.size() - out_.framing_size()), from, batch.congestion_mark);
+}
+
+[[gnu::noinline]] void engine::on_sealed(std::span<const std::byte> datagram, const incoming_batch& batch) {
+  const std::optional<wire::tss> header = wire::tss::parse(datagram);
+  if (!header) return on_unreadable(datagram, batch.path, env_.stats.dropped_unauthenticated);
+  path from = batch.path;
+  const std::span<const std::byte> packet = security_->open(*header, datagram, from);
+  packet.empty() ? progress_.notify() : on_packet(packet, from, batch.congestion_mark);
+}
+
+// A peer whose protection differs from ours must still learn why it is ignored.
+[[gnu::noinline]] void engine::on_unreadable(std::span<const std::byte> datagram, const path& from,
+                                             std::uint64_t& counter) {
+  const bool has_key_unlike_us = !security_ && tss::refuse_for_lack_of_key(out_, from, datagram);
+  ++(has_key_unlike_us ? env_.stats.dropped_unauthenticated : counter);
+  const auto theirs = wire::decode(datagram, packet_) ? probe::greeting::parse(packet_) : std::nullopt;
+  if (!theirs) return;
+  if (security_) {
+    if (theirs->command == probe::command::hello) theirs->demand_key(out_, from);
+  } else if (theirs->protection != probe::protection::crc && theirs->command != probe::command::goodbye) {
+    peers_.on_greeting(*theirs, from);  // Such a greeting only ever leads to an error.
+  }
+}
+
+void engine::on_packet(std::span<const std::byte> bytes, const path& from, bool marked) {
+  if (!wire::decode(bytes, packet_)) {
+    on_unreadable(bytes, from, env_.stats.dropped_malformed);
+  } else if (std::holds_alternative<wire::uud>(packet_.pds)) {
     on_datagram(from);
-  } else if (!decoded || !wire::consistent(packet_)) {
+  } else if (!wire::consistent(packet_)) {
     ++env_.stats.dropped_malformed;
   } else if (!std::holds_alternative<wire::rudi>(packet_.pds)) {
-    delivery_.on_packet(packet_, {from, batch.congestion_mark, bytes.size()});
+    delivery_.on_packet(packet_, {from, marked, bytes.size() + out_.framing_size()});
   } else if (packet_.as_request() != nullptr) {
-    regions_.on_stateless(packet_, from, batch.congestion_mark);
+    regions_.on_stateless(packet_, from, marked);
   } else {
     remote_memory_.on_stateless_response(packet_, from);
   }
 }
 
 void engine::on_datagram(const path& from) {
-  if (const auto theirs = probe::greeting::parse(packet_)) return peers_.on_greeting(*theirs, from);
+  const std::optional<probe::greeting> theirs = probe::greeting::parse(packet_);
+  // These leave from the port that names the peer, so a NAT has given it another, and with that a new name.
+  if (from.peer() != from.remote && (!theirs || theirs->command == probe::command::hello)) {
+    security_->disown(from);
+    if (theirs) return;
+  }
+  if (theirs) return peers_.on_greeting(*theirs, from);
   const wire::ses_request* const header = packet_.as_request();
   if (!wire::consistent(packet_) || !header->eager_send() || !header->som || !header->eom || header->ie) {
     ++env_.stats.dropped_malformed;
@@ -86,7 +126,7 @@ void engine::on_datagram(const path& from) {
   }
   const bool for_us = phase_ == phase::open && header->resource_index == env_.options.resource_index &&
                       semantics_.check_address(*header) == wire::return_code::ok;
-  probe::record* const sender = for_us ? peers_.find_or_add(from.remote) : nullptr;
+  probe::record* const sender = for_us ? peers_.find_or_add(from.peer()) : nullptr;
   if (sender == nullptr) {
     ++env_.stats.dropped_datagrams;
     return;
@@ -96,7 +136,7 @@ void engine::on_datagram(const path& from) {
 }
 
 pds::remote* engine::admit_peer(const path& from, const wire::packet& first) {
-  probe::record* const peer = peers_.find_or_add(from.remote);
+  probe::record* const peer = peers_.find_or_add(from.peer());
   return peer != nullptr && peer->admits(first.as_request(), from) ? peer : nullptr;
 }
 

@@ -5,6 +5,7 @@
 #include "call/dispatcher.hpp"
 #include "channel/acceptor.hpp"
 #include "peer/directory.hpp"
+#include "tss/security.hpp"
 
 namespace uet::core {
 
@@ -18,8 +19,9 @@ struct link_facts {
 /// packets, and runs turns made of `receive`, `fire_timers`, `pop_ready` and `transmit`, in that order.
 class engine final : private pds::client {
  public:
-  engine(const endpoint_options& options, packet_sink& network, const link_facts& link, task::random_source random,
-         std::error_code aborted);
+  /// With any `keys`, it encrypts.
+  engine(const endpoint_options& options, const tss::shared_keys& keys, packet_sink& network, const link_facts& link,
+         task::random_source random, std::error_code aborted);
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
   ~engine();
@@ -82,7 +84,10 @@ class engine final : private pds::client {
   pds::verdict on_request(pds::context& on, std::int64_t index, const wire::packet& whole) override;
   void on_context_ended() override { progress_.notify(); }
 
-  void on_packet(std::span<const std::byte> bytes, const incoming_batch& batch);
+  void on_arrival(std::span<const std::byte> datagram, const incoming_batch& batch);
+  void on_sealed(std::span<const std::byte> datagram, const incoming_batch& batch);
+  void on_unreadable(std::span<const std::byte> datagram, const path& from, std::uint64_t& counter);
+  void on_packet(std::span<const std::byte> bytes, const path& from, bool marked);
   void on_datagram(const path& from);
 
   bool owns(const peer& whom) const { return whom.owner() == env_.incarnation; }
@@ -104,6 +109,7 @@ class engine final : private pds::client {
   task::environment env_;
   address local_;
   wire::outbox out_;
+  std::unique_ptr<tss::security> security_;  ///< Null without a key.
   task::event progress_;
   pds::delivery delivery_;
   ses::semantics semantics_;

@@ -24,7 +24,7 @@ delivery::delivery(task::environment& env, packet_sink& network, wire::outbox& o
       last_id_(static_cast<std::uint16_t>(env.random())) {}
 
 std::size_t delivery::packet_overhead() const {
-  return wire::request{}.size() + wire::ses_request{}.size() + out_.trailer_size();
+  return wire::request{}.size() + wire::ses_request{}.size() + out_.framing_size();
 }
 
 context* delivery::open(remote& peer, lane kind) {
@@ -146,13 +146,13 @@ context* delivery::find_or_open(const wire::sequenced& header, bool ordered, con
     return nullptr;
   }
   const wire::psn first_psn = header.psn + -std::int64_t{header.to.psn_offset};
-  if (const remote* const known = upper_.find_peer(from.path.remote)) {
+  if (const remote* const known = upper_.find_peer(from.path.peer())) {
     for (context& each : known->contexts_) {
       if (each.initiator() || each.id().remote != header.spdcid) continue;
       return each.first_psn() == first_psn ? &each : refuse(nack_code::invalid_syn, each.id().local);
     }
   }
-  if (closed_.contains({from.path.remote, header.spdcid, first_psn})) return refuse(nack_code::invalid_syn);
+  if (closed_.contains({from.path.peer(), header.spdcid, first_psn})) return refuse(nack_code::invalid_syn);
   if (closing_) return refuse(nack_code::closing);
   remote* const peer = contexts_.size() < max_inbound_contexts ? upper_.admit_peer(from.path, whole) : nullptr;
   if (peer == nullptr || peer->inbound_contexts_ == max_inbound_contexts_per_peer) {

@@ -16,6 +16,7 @@ context::context(delivery& layer, remote& peer, const identity& id, const path& 
       receiver_(id.first_psn),
       changed_(env_.timers) {
   route_.fabric = peer.path_.fabric;
+  route_.peer_port = peer.where().port;
   peer.contexts_.push_back(*this);
   if (!initiator()) ++peer.inbound_contexts_;
   life_.start(initiator() ? live_as_initiator() : live_as_target());

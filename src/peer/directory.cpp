@@ -33,7 +33,7 @@ void directory::erase(record& peer) {
 }
 
 void directory::on_greeting(const greeting& theirs, const path& from) {
-  record* peer = find(from.remote);
+  record* peer = find(from.peer());
   if (theirs.command == command::hello) {
     greeting own = greeting::from(env_, command::reply);
     if (!own.compatible_with(theirs)) {  // It learns why from the reply, and we keep nothing.
@@ -41,7 +41,7 @@ void directory::on_greeting(const greeting& theirs, const path& from) {
       own.number = theirs.number;
       return own.send(layer_.delivery().out(), from);
     }
-    if (peer == nullptr && !closing_) peer = add(from.remote);
+    if (peer == nullptr && !closing_) peer = add(from.peer());
     if (peer != nullptr) return peer->on_hello(theirs, from);
   } else if (peer != nullptr && theirs.command == command::reply) {
     return peer->on_reply(theirs);

@@ -4,6 +4,7 @@
 #include "peer/connect_operation.hpp"
 #include "peer/record.hpp"
 #include "ses/semantics.hpp"
+#include "tss/security.hpp"
 
 namespace uet::probe {
 
@@ -44,6 +45,8 @@ class directory {
   void stop_watching(std::error_code reason);
   void shut_down(std::error_code reason);
   bool shut() const { return shut_; }
+
+  tss::security* security = nullptr;  ///< Null without a key.
 
  private:
   static constexpr std::int64_t max_notices = 65536;

@@ -13,8 +13,14 @@ std::string_view name_of(protection kind) {
   switch (kind) {
     case protection::none: return "none";
     case protection::crc: return "CRC";
+    case protection::key: return "by a key; check that both sides use the same key file";
   }
   return "unknown";
+}
+
+protection protection_of(const endpoint_options& options) {
+  if (options.key_file) return protection::key;
+  return options.crc ? protection::crc : protection::none;
 }
 
 bool versions_overlap(const greeting& a, const greeting& b) {
@@ -25,7 +31,7 @@ bool versions_overlap(const greeting& a, const greeting& b) {
 
 greeting greeting::from(const task::environment& env, probe::command kind) {
   return {.command = kind,
-          .protection = env.options.crc ? protection::crc : protection::none,
+          .protection = protection_of(env.options),
           .incarnation = env.incarnation,
           .job = env.options.job,
           .pid_on_fep = env.options.pid_on_fep,
@@ -57,10 +63,22 @@ void greeting::send(wire::outbox& out, path to, std::size_t packet_size) const {
   const wire::ses_request header{
       .rel = true, .job_id = job, .pid_on_fep = pid_on_fep, .resource_index = ses::probe_index};
   detail::const_ranges data{{bytes.data(), end}};
-  const std::size_t bare_size = wire::uud::size() + header.size() + data.size() + out.trailer_size();
+  const std::size_t bare_size = wire::uud::size() + header.size() + data.size() + out.framing_size();
   data.append(
       std::span{filler}.first(std::min(packet_size - std::min(packet_size, bare_size), filler.size() - data.size())));
   ses::datagrams::write(out, to, header, data);
+}
+
+void greeting::demand_key(wire::outbox& out, const path& from) const {
+  const greeting reply{
+      .command = command::reply, .answers = command, .protection = protection::key, .number = number, .incarnation = 1};
+  const wire::ses_request header{.opcode = wire::opcode::datagram_send,
+                                 .rel = true,
+                                 .resource_index = ses::probe_index,
+                                 .request_length = static_cast<std::uint32_t>(size())};
+  std::array<std::byte, wire::uud::max_size + wire::ses_request::max_size + max_size> bytes{};
+  std::byte* const end = wire::encode(reply, wire::encode(header, wire::encode(wire::uud{}, bytes.data())));
+  out.add_bare(from, {bytes.data(), end});
 }
 
 bool greeting::compatible_with(const greeting& theirs) const {

@@ -10,7 +10,7 @@
 namespace uet::probe {
 
 enum class command : std::uint8_t { none, hello, reply, goodbye, probe, echo };
-enum class protection : std::uint8_t { none, crc };
+enum class protection : std::uint8_t { none, crc, key };
 
 /// Zeros to fill packets with.
 inline constexpr std::array<std::byte, wire::max_payload> filler{};
@@ -49,6 +49,8 @@ struct greeting {
   static std::optional<greeting> parse(const wire::packet& whole);
   /// Probes and their echoes take the fast path, and all else UDP. Zeros pad the packet to `packet_size`.
   void send(wire::outbox& out, path to, std::size_t packet_size = 0) const;
+  /// Answers this hello, which came in the clear, with nothing but the news that we have a key.
+  void demand_key(wire::outbox& out, const path& from) const;
 
   /// Why an endpoint that says this cannot work with `theirs`, naming both sides' settings.
   std::error_code conflict_with(const greeting& theirs, const address& who) const;

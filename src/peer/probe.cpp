@@ -120,6 +120,8 @@ task::routine record::supervise() {
       give_up();
       silence = duration::zero();
     } else if (silence != duration::zero() && wanted()) {
+      // Healthy peers are pinged too, so it takes a ping without an answer to cast doubt on the keys.
+      if (directory_.security != nullptr && silence > interval) directory_.security->renew(route());
       ping();
     }
     for (connect_attempt& each : attempts_) {

@@ -113,10 +113,7 @@ void record::on_reply(const greeting& theirs) {
   if (asked.sent_once_at) round_trip.sample(env_.now() - *asked.sent_once_at);
 
   if (const std::error_code conflict = own_greeting(command::hello).conflict_with(theirs, where())) {
-    lose(conflict, peer_status::unreachable);
-    pause();
-    while (connect_attempt* const each = attempts_.front()) each->finish(conflict);
-    return;
+    return turn_away(conflict);
   }
   const bool restarted = adopt(theirs);
   if (asked.clears_syn) unverified = false;
@@ -124,6 +121,24 @@ void record::on_reply(const greeting& theirs) {
   resume();
   ++replies_;
   proving_.notify();
+}
+
+void record::on_key_refused(std::error_code reason) {
+  exchange_.reset();
+  replied_.notify();
+  turn_away(reason);
+}
+
+// A conflict says that nothing arrived, which is not so of what an earlier life of the peer was sent.
+void record::turn_away(std::error_code conflict) {
+  if (greeted() || (directory_.security != nullptr && ever_heard())) {
+    const std::error_code reason = failure(errc::peer_restarted, conflict.message());
+    abort_contexts(reason);
+    fail_operations(reason, false);
+  }
+  lose(conflict, peer_status::unreachable);
+  pause();
+  while (connect_attempt* const each = attempts_.front()) each->finish(conflict);
 }
 
 void record::on_goodbye(const greeting& theirs) {

@@ -34,6 +34,7 @@ class record final : public ses::correspondent, public list_node<record> {
   /// Null if this endpoint has no fast path.
   fabric_path* fast_path() const { return fabric_.get(); }
   void on_path_proven();
+  void on_key_refused(std::error_code reason);
   void on_send_error(const outgoing_batch& refused);
 
   void say_goodbye();
@@ -59,6 +60,7 @@ class record final : public ses::correspondent, public list_node<record> {
   bool adopt(const greeting& theirs);
   void change_state(peer_state next, bool restarted = false);
   void lose(std::error_code reason, peer_status status);
+  void turn_away(std::error_code conflict);
   void reclaim();
 
   // The probe protocol, in probe.cpp.

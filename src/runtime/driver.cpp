@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "runtime/driver_registry.hpp"
+#include "runtime/key_file.hpp"
 
 namespace uet::runtime {
 namespace {
@@ -65,7 +66,7 @@ driver::driver(private_key /*key*/, asio::any_io_executor executor, std::unique_
       local_(host_->link().local_address()),
       link_info_(host_->link().info()),
       engine_(
-          options, *this, {local_, link_info_.receive_buffer}, [this] { return host_->random(); },
+          options, read_keys(options), *this, {local_, link_info_.receive_buffer}, [this] { return host_->random(); },
           asio::error::operation_aborted),
       policy_(options.polling) {
   read_clock();

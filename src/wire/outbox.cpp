@@ -2,6 +2,7 @@
 
 #include "wire/crc.hpp"
 #include "wire/ses_headers.hpp"
+#include "wire/tss_header.hpp"
 
 namespace uet::wire {
 namespace {
@@ -18,12 +19,17 @@ bool continues(const outgoing_batch& batch, const path& to, std::size_t size) {
          batch.bytes + size <= outgoing_batch::max_bytes && batch.path == to;
 }
 
+void gather(const data_view& data, std::byte* out) {
+  data.for_each([&out](std::span<const std::byte> part) { out = std::ranges::copy(part, out).out; });
+}
+
 }  // namespace
 
 outbox::outbox(packet_sink& sink, std::uint16_t local_port, bool crc, endpoint_stats& stats, error_handler on_error)
     : sink_(sink),
       local_port_(local_port),
       crc_(crc),
+      framing_size_(crc ? crc_trailer::size : 0),
       stats_(stats),
       on_error_(std::move(on_error)),
       arena_(std::make_unique_for_overwrite<std::byte[]>(arena_size)) {  // NOLINT(*-avoid-c-arrays)
@@ -31,14 +37,16 @@ outbox::outbox(packet_sink& sink, std::uint16_t local_port, bool crc, endpoint_s
   batches_.reserve(max_batches);
 }
 
-std::size_t outbox::trailer_size() const { return crc_ ? crc_trailer::size : 0; }
+void outbox::seal_with(sealer& chosen) {
+  gate_ = sealer_ = &chosen;
+  framing_size_ = tss::size() + tss::tag_size;
+}
 
 bool outbox::last_batch_has_room() const {
   return !batches_.empty() && continues(batches_.back(), batches_.back().path, batches_.back().segment_size);
 }
 
-[[gnu::noinline]] std::byte* outbox::begin_packet(const path& to, std::size_t size) {
-  size += trailer_size();
+[[gnu::always_inline]] inline std::byte* outbox::reserve(const path& to, std::size_t size) {
   if (arena_used_ + size > arena_size || slices_.size() + slices_per_packet > max_slices) flush();
   if (batches_.empty() || !continues(batches_.back(), to, size)) {
     if (batches_.size() == max_batches) flush();
@@ -52,21 +60,66 @@ bool outbox::last_batch_has_room() const {
   return &arena_[arena_used_];
 }
 
+[[gnu::noinline]] std::byte* outbox::begin_packet(const path& to, std::size_t size) {
+  if (gate_ != nullptr) [[unlikely]]
+    return begin_gated(to, size);
+  return reserve(to, size + framing_size_);
+}
+
+[[gnu::noinline]] std::byte* outbox::begin_gated(const path& to, std::size_t size) {
+  if (gate_->admits(to, size)) return reserve(to, size + framing_size_) + (sealer_ != nullptr ? tss::size() : 0);
+  held_for_ = to;
+  held_.resize(size);
+  return held_.data();
+}
+
 [[gnu::noinline]] void outbox::end_packet(std::span<const std::byte> headers, const data_view& data) {
+  if (gate_ != nullptr) [[unlikely]] {
+    if (held_for_) return end_held(headers.size(), data);
+    if (sealer_ != nullptr) return end_sealed(headers.size(), data);
+  }
   arena_used_ += headers.size();
   append(headers);
-  if (data.size != 0) {
-    data.ranges->for_each(data.offset, data.size, [&](std::span<const std::byte> part) {
-      data.fleeting || part.size() <= copy_limit ? append_copy(part) : append(part);
-    });
-  }
+  data.for_each([&](std::span<const std::byte> part) {
+    data.fleeting || part.size() <= copy_limit ? append_copy(part) : append(part);
+  });
   if (crc_) {
     const path& to = batches_.back().path;
     crc_trailer crc{{.ip = to.local, .port = local_port_}, to.remote, headers.size() + data.size};
     crc.add(headers);
-    if (data.size != 0) data.ranges->for_each(data.offset, data.size, [&crc](auto part) { crc.add(part); });
+    data.for_each([&crc](auto part) { crc.add(part); });
     append_copy(crc.bytes());
   }
+}
+
+[[gnu::noinline]] void outbox::end_held(std::size_t header_size, const data_view& data) {
+  gather(data, held_.data() + header_size);
+  const path to = *std::exchange(held_for_, std::nullopt);
+  gate_->hold(to, held_);
+}
+
+// Long data is encrypted straight from where it lies. Short data joins its headers first, to save the cipher a call.
+[[gnu::noinline]] void outbox::end_sealed(std::size_t header_size, const data_view& data) {
+  const std::span<std::byte> datagram{&arena_[arena_used_], framing_size_ + header_size + data.size};
+  if (data.size <= copy_limit) {
+    gather(data, datagram.data() + tss::size() + header_size);
+    sealer_->seal(datagram, header_size + data.size, {});
+  } else {
+    sealer_->seal(datagram, header_size, data);
+  }
+  arena_used_ += datagram.size();
+  append(datagram);
+}
+
+void outbox::add_copy(const path& to, std::span<const std::byte> packet) {
+  std::byte* const start = begin_packet(to, packet.size());
+  std::ranges::copy(packet, start);
+  end_packet({start, packet.size()}, {});
+}
+
+void outbox::add_bare(const path& to, std::span<const std::byte> datagram) {
+  reserve(to, datagram.size());
+  append_copy(datagram);
 }
 
 inline void outbox::append(std::span<const std::byte> bytes) {

@@ -145,7 +145,7 @@ TEST_CASE("outbox: any mix of sizes, paths and scattered data keeps its bytes, o
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const auto& [to, data] = expected[i];
       const std::span<const std::byte> packet = rig.packets[i];
-      REQUIRE(packet.size() == header_size + data.size() + rig.out.trailer_size());
+      REQUIRE(packet.size() == header_size + data.size() + rig.out.framing_size());
       CHECK(same(packet.subspan(header_size, data.size()), data));
       if (crc) CHECK(wire::crc_trailer::verify({.ip = to.local, .port = local_port}, to.remote, packet));
     }
