@@ -9,9 +9,10 @@ target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(test_support PUBLIC uet_sim uet_internals doctest::doctest)
 
-# Builds test_<name> from every source file in the current directory.
+# Builds test_<name> from every source file in the current directory, but for those named after it.
 function(uet_test_program name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+  list(REMOVE_ITEM sources ${ARGN})
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support)
   set(prelude "${PROJECT_SOURCE_DIR}/test/support/prelude.hpp")

@@ -84,7 +84,7 @@ std::string_view describe(errc cause) {
     case errc::unsupported_atomic: return "this atomic operation is not defined for this type";
     case errc::bad_descriptor: return "not a region descriptor";
     case errc::end_of_channel: return "end of channel";
-    case errc::channel_broken: return "the other end dropped the channel without closing it";
+    case errc::channel_broken: return "the other end left the channel before it was finished";
     case errc::wrong_direction: return "a channel goes one way, from `open_channel` to `accept_channel`";
   }
   return "unknown error";

@@ -13,7 +13,7 @@ call_operation::call_operation(rma::initiator& writes, const rma::regions& memor
       number_(number),
       id_(id) {
   to.layer().work_began();
-  pack({.label = {.resource_index = ses::request_index, .impatient = !options.wait_for_room, .tag = id},
+  pack({.label = {.resource_index = ses::request_index, .impatient = !options.wait_for_room, .tag = id, .tether = this},
         .word = {.number = number, .impatient = !options.wait_for_room},
         .load = std::move(load),
         .arguments = options.arguments,
@@ -66,6 +66,7 @@ std::error_code call_operation::explain(status refusal, std::string_view text) c
 
 void call_operation::finish(std::error_code error) {
   recall();
+  untie();
   reply_.cancel();
   peer().layer().work_ended();
   conclude(exposed() ? error : unsent(error));

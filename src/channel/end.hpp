@@ -26,19 +26,23 @@ class end : public std::enable_shared_from_this<end> {
   ses::correspondent& peer() const { return *peer_; }
 
   virtual void send(detail::payload&& /*data*/, time_limit /*timeout*/, detail::completion<std::uint64_t>& caller) {
-    refuse(caller);
+    refuse(caller, errc::wrong_direction);
   }
   /// Returns 0 if it does not take the message.
   virtual std::uint64_t try_send(const detail::payload& /*data*/) { return 0; }
   virtual void acked(std::optional<std::uint64_t> /*count*/, time_limit /*timeout*/,
                      detail::completion<std::uint64_t>& caller) {
-    refuse(caller);
+    refuse(caller, errc::wrong_direction);
   }
-  virtual void recv(time_limit /*timeout*/, detail::completion<message>& caller) { refuse(caller); }
+  virtual void recv(time_limit /*timeout*/, detail::completion<message>& caller) {
+    refuse(caller, errc::wrong_direction);
+  }
   virtual void recv_many(std::span<message> /*into*/, time_limit /*timeout*/, detail::completion<std::size_t>& caller) {
-    refuse(caller);
+    refuse(caller, errc::wrong_direction);
   }
   virtual void close(time_limit timeout, detail::completion<std::uint64_t>& caller) = 0;
+
+  void refuse(detail::pending& caller, errc cause) { env_.ready.push(caller, failure(cause)); }
 
   virtual void on_context_ended(std::error_code reason) = 0;
 
@@ -84,8 +88,6 @@ class end : public std::enable_shared_from_this<end> {
 
     end& owner_;
   };
-
-  void refuse(detail::pending& caller) { env_.ready.push(caller, failure(errc::wrong_direction)); }
 
   ses::pin peer_;
   watch* watch_ = nullptr;

@@ -47,7 +47,6 @@ class sending_end final : public end, private pds::outbound {
   void on_progress();
   void account_for_work();
   void on_window_timeout();
-  void wait_for(std::uint64_t count, time_limit timeout, detail::completion<std::uint64_t>& caller);
   std::uint64_t acked_count() const { return static_cast<std::uint64_t>(message_ends_.first()); }
 
   channel_id id_;

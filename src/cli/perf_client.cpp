@@ -11,7 +11,7 @@
 namespace uet::cli {
 namespace {
 
-constexpr auto patience = 5s;
+constexpr auto perf_patience = 5s;
 
 double percentile(std::vector<float>& samples, double share) {
   if (samples.empty()) return 0;
@@ -72,12 +72,12 @@ asio::awaitable<clock::duration> measure(perf_run& run, const perf_test& test, c
 asio::awaitable<void> conduct(perf_run& run, interruption& ctrl_c) {
   const perf_settings& settings = run.settings;
   const perf_test& test = *std::ranges::find(perf_tests(), settings.test, &perf_test::name);
-  run.server = co_await run.ep.connect(settings.server, {.timeout = patience, .stream = "uet perf"});
+  run.server = co_await run.ep.connect(settings.server, {.timeout = perf_patience, .stream = "uet perf"});
   message request = pack<4>({static_cast<std::uint64_t>(test.service), settings.size,
                              settings.verify ? workers_for(test, settings) : 1, settings.verify ? 1U : 0U});
-  co_await run.ep.send(run.server, std::move(request), {.tag = begin_tag, .timeout = patience});
+  co_await run.ep.send(run.server, std::move(request), {.tag = begin_tag, .timeout = perf_patience});
   std::error_code error;
-  const message ready = co_await run.ep.recv({.tag = ready_tag, .from = run.server, .timeout = patience},
+  const message ready = co_await run.ep.recv({.tag = ready_tag, .from = run.server, .timeout = perf_patience},
                                              asio::redirect_error(asio::use_awaitable, error));
   if (error) throw std::system_error{error, run.server.to_string() + " does not answer as `uet perf --listen` would"};
   run.id = static_cast<std::uint32_t>(ready.immediate().value_or(0));
@@ -92,7 +92,7 @@ asio::awaitable<void> conduct(perf_run& run, interruption& ctrl_c) {
   run.errors += damaged;
   if (test.counted) run.errors += std::max(received, run.finished) - std::min(received, run.finished);
   print_result(run, elapsed);
-  co_await run.ep.close({.timeout = patience});
+  co_await run.ep.close({.timeout = perf_patience});
 }
 
 }  // namespace

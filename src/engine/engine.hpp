@@ -61,6 +61,8 @@ class engine final : private pds::client {
               std::span<std::byte> old_value, detail::pending& caller);
   /// Whether there is room for another operation. If not, it completes `caller` with the reason.
   bool has_room_for(detail::pending& caller);
+  /// Closing waits for running handlers, and they may need other peers in order to finish.
+  bool takes_sends() const { return phase_ == phase::open || (!closed() && dispatcher_.handlers_running()); }
   void state_change(const peer& whom, peer_state last_seen, detail::completion<peer_state>& caller, time_limit timeout);
   void peer_event(detail::completion<peer_notice>& caller, time_limit timeout);
   void close(detail::completion<>& caller, time_limit timeout);

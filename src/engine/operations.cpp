@@ -33,10 +33,8 @@ probe::record* engine::resolve(const peer& whom, detail::pending& caller) {
 }
 
 probe::record* engine::resolve_for_sending(const peer& to, detail::pending& caller, time_limit timeout) {
-  // Closing waits for running handlers, and they may need other peers in order to finish.
-  const bool for_a_handler = phase_ == phase::closing && dispatcher_.handlers_running();
   probe::record* const known =
-      (for_a_handler ? has_room_for(caller) : accepts_work(caller)) ? resolve(to, caller) : nullptr;
+      (takes_sends() ? has_room_for(caller) : accepts_work(caller)) ? resolve(to, caller) : nullptr;
   if (known == nullptr || !timeout || *timeout > duration::zero()) return known;
   env_.ready.push(caller, failure(errc::timed_out));
   return nullptr;

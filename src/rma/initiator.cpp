@@ -60,8 +60,8 @@ void initiator::atomic(ses::correspondent& on, const placement& where, const det
   if (!error && !defined_for(wire::atomic_opcode{request.operation}, datatype_of(request))) {
     error = failure(errc::unsupported_atomic);
   }
-  error ? env_.ready.push(caller, error)
-        : (new atomic_operation{on, where, request, old_value, caller, timeout})->start();
+  if (error) return env_.ready.push(caller, error);
+  (new atomic_operation{on, where, request, old_value, caller, timeout})->start();
 }
 
 void initiator::on_stateless_response(const wire::packet& whole, const path& from) {

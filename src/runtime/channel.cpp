@@ -28,7 +28,8 @@ peer channel::peer() const { return driver_->engine().handle_for(end_->peer().wh
 
 std::uint64_t channel::offer(const detail::payload& data) {
   std::uint64_t number = 0;
-  driver_->with_engine(std::nullopt, [&](core::engine& /*core*/) { number = end_->try_send(data); });
+  driver_->with_engine(std::nullopt,
+                       [&](core::engine& core) { number = core.takes_sends() ? end_->try_send(data) : 0; });
   return number;
 }
 
@@ -61,7 +62,9 @@ void start_accept_channel(driver& driver, channel_id id, time_limit timeout, com
 
 void start_channel_send(driver& driver, const channel_end& end, payload&& data, time_limit timeout,
                         completion<std::uint64_t>& done) {
-  start_on_channel(driver, timeout, done, [&] { end->send(std::move(data), timeout, done); });
+  start_on_channel(driver, timeout, done, [&] {
+    driver.engine().takes_sends() ? end->send(std::move(data), timeout, done) : end->refuse(done, errc::closed);
+  });
 }
 
 void start_channel_acked(driver& driver, const channel_end& end, std::optional<std::uint64_t> count, time_limit timeout,

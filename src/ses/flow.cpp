@@ -92,6 +92,7 @@ void flow::context_ended(std::error_code reason) {
   drop_transfers(return_code::dropped);
   assemblies_.clear();
   while (send_operation* const offer = offers.front()) offer->fail(reason);
+  while (tether* const each = tethers.front()) each->on_cut(reason);
   if (const auto kind = context_.id().lane; kind == pds::lane::read || kind == pds::lane::small_read) {
     peer().reads(*kind).context_ended(context_, reason);
   }

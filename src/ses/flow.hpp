@@ -3,6 +3,7 @@
 #include "ses/assembly.hpp"
 #include "ses/pull.hpp"
 #include "ses/responder.hpp"
+#include "ses/tether.hpp"
 
 namespace uet::ses {
 
@@ -33,6 +34,7 @@ class flow final : public pds::attachment, public list_node<flow> {
   list<pull> pulls;
   /// Our rendezvous sends whose heads this PDC carried.
   list<send_operation, awaiting_read> offers;
+  list<tether> tethers;
 
  private:
   /// A sender that keeps to its window cannot have more unfinished.

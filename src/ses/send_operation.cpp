@@ -32,7 +32,10 @@ pds::lane send_operation::lane() const {
 }
 
 pds::piece send_operation::next_piece(pds::context& on) {
-  if (!sent_any_) message_id_ = on.outgoing().next_message_id();
+  if (!sent_any_) {
+    message_id_ = on.outgoing().next_message_id();
+    if (label_.tether != nullptr) label_.tether->tie(on);
+  }
   if (!rendezvous_) return next_fragment(length_);
   open_offer(on);
   return {};

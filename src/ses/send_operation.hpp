@@ -3,6 +3,7 @@
 #include "ses/backlog.hpp"
 #include "ses/exposure.hpp"
 #include "ses/outgoing.hpp"
+#include "ses/tether.hpp"
 
 namespace uet::ses {
 
@@ -15,6 +16,7 @@ struct envelope {
   bool impatient = false;  ///< It fails if the peer has no room for it.
   std::uint64_t tag = 0;
   std::optional<std::uint64_t> immediate;
+  ses::tether* tether = nullptr;  ///< To tie to the PDC that takes the message.
 };
 
 /// One message on its way, eager or by rendezvous.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/containers.hpp"
@@ -48,7 +49,9 @@ class child {
       const std::unique_ptr<link> self{this};
       if (parent == nullptr) return;
       parent->link_ = nullptr;
-      std::apply([this](Results&... each) { (owner.*on_done)(this->error, std::move(each)...); }, this->results);
+      // Not `.*`, which g++ 12 compiles wrongly here under UndefinedBehaviorSanitizer.
+      std::apply([this](Results&... each) { std::invoke(on_done, owner, this->error, std::move(each)...); },
+                 this->results);
     }
     void discard() noexcept override {
       if (parent != nullptr) parent->link_ = nullptr;

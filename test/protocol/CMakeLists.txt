@@ -1,5 +1,8 @@
-uet_test_program(protocol)
-# Optimising the cases costs more than it saves, even under the sanitizers. What they share is hot.
-target_compile_options(test_protocol PRIVATE -O0)
-set_source_files_properties(bed.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+# For every suite that runs on the simulated network. Unlike the cases, it is hot enough to repay optimising.
+add_library(test_bed OBJECT bed.cpp packets.cpp)
+target_link_libraries(test_bed PUBLIC test_support)
+target_compile_options(test_bed PRIVATE -O1)
+
+uet_test_program(protocol bed.cpp packets.cpp)
+target_link_libraries(test_protocol PRIVATE test_bed)
 uet_test(protocol test_protocol)

@@ -1,9 +1,9 @@
 // Stories written by seeds, and checked against a model of what the library promises.
-#include <cstdlib>
 #include <deque>
 #include <random>
 
 #include "protocol/bed.hpp"
+#include "support/seeds.hpp"
 
 namespace uet::test {
 namespace {
@@ -239,23 +239,13 @@ class story {
   bool stopping_ = false;
 };
 
-std::optional<std::uint64_t> setting(const char* name) {
-  const char* const text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread
-  return text != nullptr ? std::optional<std::uint64_t>{std::stoull(text)} : std::nullopt;
-}
-
-/// UET_SEED replays one story, and UET_SEEDS says how many to tell.
 endpoint_stats tell_stories(std::uint64_t count, mischief allowed) {
-  const std::optional<std::uint64_t> chosen = setting("UET_SEED");
-  const std::uint64_t first = chosen.value_or(1);
-  const std::uint64_t end = first + setting("UET_SEEDS").value_or(chosen ? 1 : count);
   endpoint_stats total;
-  for (std::uint64_t seed = first; seed != end; ++seed) {
-    INFO("UET_SEED=", seed);
+  for_each_seed(count, [&](std::uint64_t seed) {
     story each{seed, allowed};
     each.tell();
     each.add_counts(total);
-  }
+  });
   return total;
 }
 

@@ -22,6 +22,7 @@ class call_ticket {
 
   void answer(reply&& result);
   template <class Payload>
+    requires(!std::convertible_to<Payload, arguments>)  // A number is an argument, not the size of a message.
   void answer(Payload&& payload) {
     answer(reply{.payload = message{std::forward<Payload>(payload)}});
   }

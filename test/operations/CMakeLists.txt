@@ -1,0 +1,3 @@
+uet_test_program(operations)
+target_link_libraries(test_operations PRIVATE test_bed)
+uet_test(operations test_operations)
