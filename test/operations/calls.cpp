@@ -7,7 +7,7 @@ constexpr handler_id mirrored = 1;
 constexpr handler_id under_test = 2;
 
 asio::awaitable<reply> answer_after(sim::network& net, duration time, message request) {
-  co_await virtual_sleep(net, time);
+  co_await net.sleep(time);
   co_return mirror(std::move(request));
 }
 
@@ -122,7 +122,7 @@ TEST_CASE_FIXTURE(call_bed, "calls: a missing handler returns the request, namin
 }
 
 asio::awaitable<reply> throw_later(sim::network& net) {
-  co_await virtual_sleep(net, 1ms);
+  co_await net.sleep(1ms);
   throw std::runtime_error{"late\x1b[2J"};
 }
 
@@ -248,7 +248,7 @@ TEST_CASE_FIXTURE(call_bed, "calls: a coroutine keeps its captures and its reque
   const std::weak_ptr<std::string> watched = captured;
   // NOLINTNEXTLINE(*-capturing-lambda-coroutines): that this is safe is what is tested
   b->serve(under_test, [this, captured = std::move(captured)](const message& request) -> asio::awaitable<std::string> {
-    co_await virtual_sleep(net, 10ms);
+    co_await net.sleep(10ms);
     co_return *captured + std::string{request.text()};
   });
   const operation<message> pending = call(a, b, under_test, message{"alive"});

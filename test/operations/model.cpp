@@ -179,7 +179,7 @@ class mixed_story {
 
   asio::awaitable<reply> handle_slowly(message request) {
     reply answer = handle(std::move(request));
-    co_await virtual_sleep(bed_.net, moment());
+    co_await bed_.net.sleep(moment());
     co_return answer;
   }
 

@@ -18,14 +18,6 @@ void serve_later(node& server, handler_id id, handler_coroutine coroutine) { ser
 
 reply mirror(message request) { return {.arguments = request.arguments(), .payload = std::move(request)}; }
 
-asio::awaitable<void> virtual_sleep(sim::network& net, duration time) {
-  const auto start = [&net, time](auto handler) {
-    const auto shared = std::make_shared<decltype(handler)>(std::move(handler));
-    net.after(time, [&net, shared] { asio::post(net.io(), std::move(*shared)); });
-  };
-  return asio::async_initiate<const asio::use_awaitable_t<>&, void()>(start, asio::use_awaitable);
-}
-
 operation<message> call(node& from, const address& to, handler_id id, message request, const call_options& how) {
   return begun<message>([&](auto& done) { from->call(from.handle(to), id, std::move(request), how, done); });
 }

@@ -13,8 +13,6 @@ void serve(node& server, handler_id id, handler_function function);
 void serve_later(node& server, handler_id id, handler_coroutine coroutine);
 /// Answers with the request's arguments and payload.
 reply mirror(message request);
-/// Suspends a coroutine for virtual time.
-asio::awaitable<void> virtual_sleep(sim::network& net, duration time);
 operation<message> call(node& from, const address& to, handler_id id, message request = {},
                         const call_options& how = {});
 

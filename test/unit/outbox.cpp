@@ -15,7 +15,7 @@ using counts = std::vector<std::size_t>;
 constexpr std::uint16_t local_port = 7;
 constexpr std::size_t header_size = wire::uud::max_size;
 constexpr path first{{.ip = ip_address::v4({192, 0, 2, 1}), .port = 1}, ip_address::v4({192, 0, 2, 9})};
-constexpr path second{{.ip = first.remote.ip, .port = 2}, first.local};
+constexpr path second_path{{.ip = first.remote.ip, .port = 2}, first.local};
 
 /// An outbox over a sink that holds each batch to the kernel's rules, and cuts it up as the kernel would.
 struct outbox_rig : packet_sink {
@@ -86,8 +86,8 @@ TEST_CASE_FIXTURE(outbox_rig, "outbox: a short packet joins a batch and ends it"
 TEST_CASE_FIXTURE(outbox_rig, "outbox: a longer packet, another port or another source starts a new batch") {
   add(2, 100);
   add(2, 101);
-  add(2, 101, second);
-  add(2, 101, {second.remote, ip_address::v4({192, 0, 2, 10})});
+  add(2, 101, second_path);
+  add(2, 101, {second_path.remote, ip_address::v4({192, 0, 2, 10})});
   CHECK(flushed() == counts{2, 2, 2, 2});
 }
 
@@ -102,12 +102,12 @@ TEST_CASE_FIXTURE(outbox_rig, "outbox: short data is packed into one slice, and 
 }
 
 TEST_CASE_FIXTURE(outbox_rig, "outbox: a refused batch is reported, and is not counted as sent") {
-  failing = second;
+  failing = second_path;
   add(2, 100);
-  add(3, 100, second);
+  add(3, 100, second_path);
   add(2, 100);
   out.flush();
-  CHECK(refused == std::vector{second});
+  CHECK(refused == std::vector{second_path});
   CHECK(stats.send_errors == 1);
   CHECK(stats.packets_sent == 4);
 }
@@ -132,7 +132,7 @@ TEST_CASE("outbox: any mix of sizes, paths and scattered data keeps its bytes, o
     std::vector<std::pair<path, std::span<const std::byte>>> expected;
     while (expected.size() < 1500) {
       const std::size_t size = std::array<std::size_t, 4>{0, 1024, 8192, random() % 8193}[random() % 4];
-      const path& to = random() % 4 == 0 ? second : first;
+      const path& to = random() % 4 == 0 ? second_path : first;
       for (auto run = random() % 2 == 0 ? 1 : random() % 100; run != 0; --run) {
         const std::size_t offset = random() % 30'000;
         rig.out.add(to, {&scattered, offset, size}, wire::uud{});
