@@ -7,5 +7,12 @@ foreach(side server client)
   target_link_libraries(peer_costs_${side} PRIVATE uet::uet fmt::fmt)
 endforeach()
 
+add_executable(mixed_traffic mixed_traffic.cpp)
+target_link_libraries(mixed_traffic PRIVATE uet::uet fmt::fmt)
+
+pkg_check_modules(uet_zmq REQUIRED IMPORTED_TARGET libzmq)
+add_executable(zeromq_stream zeromq_stream.cpp)
+target_link_libraries(zeromq_stream PRIVATE PkgConfig::uet_zmq fmt::fmt)
+
 # What the benchmarks run, apart from the uet command and the programs that packages provide.
-add_custom_target(bench_peers DEPENDS asio_tcp_pingpong peer_costs_server peer_costs_client)
+add_custom_target(bench_peers DEPENDS asio_tcp_pingpong peer_costs_server peer_costs_client mixed_traffic zeromq_stream)

@@ -7,16 +7,16 @@ import math
 import sys
 
 import installation
-import peer_section
 import table
 from bed import BedUnavailable, open_bed, unwind_on_signals
 from process import RunFailed
 from results import Runs, summarise
 from rows import ROWS
+from sections import SECTIONS
 
 
 def parse_arguments():
-    known = {row.name: row.title for row in ROWS} | {peer_section.NAME: peer_section.TITLE}
+    known = {row.name: row.title for row in (*ROWS, *SECTIONS)}
     listing = "\n".join(f"  {name:<18}{title}" for name, title in known.items())
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=f"rows:\n{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -56,9 +56,10 @@ def main():
         if row.name in arguments.rows or not arguments.rows:
             summaries.append(measure(row, arguments.runs, arguments.seconds))
             table.print_row(summaries[-1])
-    if peer_section.NAME in arguments.rows or not arguments.rows:
-        summaries.append(peer_section.measure(arguments.runs, arguments.seconds))
-        table.print_section(summaries[-1])
+    for section in SECTIONS:
+        if section.name in arguments.rows or not arguments.rows:
+            summaries.append(section.measure(arguments.runs, arguments.seconds))
+            table.print_section(summaries[-1])
     report = {"versions": versions, "runs": arguments.runs, "seconds": arguments.seconds, "rows": summaries}
     installation.BUILD.mkdir(exist_ok=True)
     (installation.BUILD / "bench.json").write_text(json.dumps(report, indent=2) + "\n")

@@ -31,6 +31,7 @@ def versions():
         "UCX": _version([*ucx_program("ucx_info"), "-v"], r"[Vv]ersion[:= ]+([\d.]+)"),
         "libfabric": _version([*libfabric_program("fi_info"), "--version"], r"libfabric: (\S+)"),
         "iperf3": _version(["iperf3", "--version"], r"iperf (\S+)"),
+        "ZeroMQ": _version(["pkg-config", "--modversion", "libzmq"], r"(\S+)"),
         "Asio": _version(["dpkg-query", "--show", "libasio-dev"], r"(\d+\.[\d.]+)"),
     }
 

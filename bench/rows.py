@@ -8,6 +8,7 @@ from runners.iperf import Iperf
 from runners.libfabric import Libfabric
 from runners.ucx import Ucx
 from runners.uet_perf import UetPerf
+from runners.zeromq import ZeroMq
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -20,7 +21,8 @@ LIBFABRIC_TCP = (Libfabric("libfabric tcp msg", "tcp", "msg"), Libfabric("libfab
 LIBFABRIC_RXD = Libfabric("libfabric rxd ping-pong", "udp;ofi_rxd", "rdm")
 
 # Each `uet perf` test, and the message size at which it is verified under loss.
-VERIFIED_SIZES = {"latency": 64, "rate": 64, "bandwidth": MIB}
+VERIFIED_SIZES = {"latency": 64, "rate": 64, "bandwidth": MIB, "stream": 64, "call": 64, "write": MIB, "read": MIB,
+                  "atomic": 8}
 
 ROWS = (
     Row("latency", "64 B round trip, mean", 64, MEAN_ROUND_TRIP, UetPerf("latency"),
@@ -35,6 +37,22 @@ ROWS = (
     Row("1m", "1 MiB messages", MIB, BANDWIDTH, UetPerf("bandwidth"),
         peers=(*TCP_STREAMING, *UCX_STREAMING, LIBFABRIC_RXD),
         goals=(Goal(1.05), Goal(11, "libfabric rxd"))),
+    Row("stream", "64 B ordered stream", 64, MESSAGE_RATE, UetPerf("stream"),
+        peers=(ZeroMq(),),
+        goals=(Goal(2, "ZeroMQ"),)),
+    Row("call", "64 B call and reply, mean", 64, MEAN_ROUND_TRIP, UetPerf("call"),
+        peers=(Ucx("ucp_am_lat"), AsioTcp()),
+        goals=(Goal(1, "UCX"),)),
+    # Our tests keep four operations of this size in flight.
+    Row("write", "1 MiB remote write", MIB, BANDWIDTH, UetPerf("write"),
+        peers=(Ucx("ucp_put_bw"),),
+        goals=(Goal(1, "UCX"),)),
+    Row("read", "1 MiB remote read", MIB, BANDWIDTH, UetPerf("read"),
+        peers=(Ucx("ucp_get"), Ucx("ucp_get", in_flight=4)),
+        goals=(Goal(2.5, "UCX"),)),
+    Row("atomic", "8 B fetch-and-add, mean", 8, MEAN_ROUND_TRIP, UetPerf("atomic"),
+        peers=(Ucx("ucp_fadd", in_flight=1),),
+        goals=(Goal(1.25, "UCX"),)),
     # TCP manages only a few hundred round trips a second here, and a 99th percentile needs a thousand.
     Row("lossy-p99", "64 B round trip, 1% loss, 99th percentile", 64, P99_ROUND_TRIP, UetPerf("latency"),
         peers=(AsioTcp(),),

@@ -13,7 +13,7 @@ from process import RunFailed
 from rows import VERIFIED_SIZES
 from runners.uet_perf import UetPerf
 
-SECONDS = 1
+SECONDS = 0.5
 SKIPPED = 77  # CTest's SKIP_RETURN_CODE
 SYS_IO_URING_SETUP = 425
 

@@ -11,6 +11,18 @@ inline void spawn(const asio::any_io_executor& executor, asio::awaitable<void> w
   });
 }
 
+/// A peer's text, with its control characters escaped.
+inline std::string printable(std::string_view text) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string shown;
+  for (const char each : text) {
+    const auto code = static_cast<unsigned char>(each);
+    shown +=
+        code >= ' ' && code != 0x7f ? std::string{each} : std::string{'\\', 'x', digits[code / 16], digits[code % 16]};
+  }
+  return shown;
+}
+
 inline void announce(const uet::endpoint& ep) {
   std::cout << "listening on " << ep.local_address().to_string() << '\n' << std::flush;
 }

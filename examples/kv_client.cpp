@@ -62,7 +62,7 @@ asio::awaitable<void> obey(uet::endpoint& ep, std::span<char*> words, load& shar
     co_await put(ep, server, words[2], words[3]);
   } else {
     const std::string value = co_await get(ep, server, words[2]);
-    std::cout << value << '\n';
+    std::cout << printable(value) << '\n';
   }
   co_await ep.close();
 }

@@ -26,7 +26,7 @@ asio::awaitable<void> follow(uet::endpoint& ep) {
     const uet::message start = co_await from_leader.recv(asio::redirect_error(asio::use_awaitable, error));
     for (std::uint64_t index = error ? 0 : std::stoull(std::string{start.text()}); !error; ++index) {
       const uet::message entry = co_await from_leader.recv(asio::redirect_error(asio::use_awaitable, error));
-      if (!error && index == length) std::cout << ++length << ' ' << entry.text() << '\n' << std::flush;
+      if (!error && index == length) std::cout << ++length << ' ' << printable(entry.text()) << '\n' << std::flush;
     }
   }
   ep.stop_serving(log_length);
@@ -91,7 +91,14 @@ class leader {
     commit(sent);
     uet::channel out = co_await ep_.open_channel(follower, entries);
     co_await out.send(std::to_string(sent));
+    // No count reaches this one, so the wait ends only with the channel, even while there is nothing to send.
+    const auto broken = std::make_shared<std::error_code>();
+    out.acked(UINT64_MAX, [this, broken](std::error_code error, std::uint64_t /*count*/) {
+      *broken = error;
+      changed_.cancel();
+    });
     while (!finished_ || sent < log_.size()) {
+      if (*broken) throw std::system_error{*broken};
       if (sent == log_.size()) {
         co_await change();
         continue;

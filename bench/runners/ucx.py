@@ -15,10 +15,11 @@ OVERALL_LATENCY_COLUMN = 3
 @dataclass(frozen=True)
 class Ucx:
     test: str
+    in_flight: int = 0  # 0 leaves it to the test
 
     @property
     def name(self):
-        return f"UCX {self.test}"
+        return f"UCX {self.test}" + (f", {self.in_flight} at once" if self.in_flight > 1 else "")
 
     def run(self, bed, size, seconds):
         return run_for(seconds, size, lambda count: self._run_iterations(bed, size, seconds, count))
@@ -28,7 +29,7 @@ class Ucx:
         # Left to choose, UCX would find shared memory and bypass the link.
         perftest = ["env", "UCX_TLS=tcp", f"UCX_NET_DEVICES={DEVICE}", *ucx_program("ucx_perftest"), "-p", port]
         client = [*perftest, bed.server.address, "-t", self.test, "-s", size, "-n", count, "-w", count // 10,
-                  "-f", "-v"]
+                  "-f", "-v", *(["-O", self.in_flight] if self.in_flight else [])]
         output = run_pair(bed, port, perftest, client, seconds)
         with parsing(output):
             # Its bandwidth columns are in MiB/s, so everything is derived from the mean time instead.

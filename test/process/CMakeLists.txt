@@ -5,7 +5,7 @@ set(launched "")
 if(UET_WITH_PMIX)
   set(launched mpirun)
 endif()
-foreach(suite restarts pauses echo_server commands terminal dump tcpdump multicore ${launched})
+foreach(suite restarts pauses echo_server commands services terminal dump tcpdump multicore ${launched})
   uet_test(process_${suite} "${CMAKE_COMMAND}" -E env "UET_PROGRAMS=$<TARGET_FILE_DIR:traffic_peer>"
            ${python} "${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py")
 endforeach()

@@ -72,14 +72,23 @@ class Running:
     def lines(self, ended_with=-signal.SIGKILL):
         """All that it has printed. Fails if it has ended, unless by `kill` or with the given status."""
         status = self._child.poll()
+        self._read_output()
+        if status not in (None, -signal.SIGKILL):
+            raise AssertionError(f"`{self._name}` ended with status {status}:\n" + "\n".join(self._lines[-40:]))
+        return self._lines
+
+    def await_end(self):
+        """Returns its exit status, and the lines that it printed after its address."""
+        self._child.wait(PATIENCE_SECONDS)
+        self._read_output()
+        return self._child.returncode, self._lines[1:]
+
+    def _read_output(self):
         unread = os.fstat(self._output.fileno()).st_size - self._bytes_read
         text = os.pread(self._output.fileno(), unread, self._bytes_read)
         whole_lines = text[:text.rfind(b"\n") + 1]
         self._bytes_read += len(whole_lines)
         self._lines += whole_lines.decode(errors="replace").splitlines()
-        if status not in (None, ended_with):
-            raise AssertionError(f"`{self._name}` ended with status {status}:\n" + "\n".join(self._lines[-40:]))
-        return self._lines
 
     def send_signal(self, number):
         self._child.send_signal(number)

@@ -71,7 +71,8 @@ class Success(CommandTest):
 
     def test_perf_verifies_every_test_on_every_backend_and_reports_in_json(self):
         runs = (("latency", 0), ("latency", 64), ("latency", 2 << 20), ("rate", 64), ("bandwidth", 100_001),
-                ("bandwidth", 2 << 20))
+                ("bandwidth", 2 << 20), ("stream", 0), ("stream", 100_001), ("call", 64), ("call", 2 << 20),
+                ("write", 100_001), ("read", 100_001), ("atomic", 8))
         for backend in available_backends():
             with Running("uet", "perf", "--listen", "127.0.0.1:0", "--backend", backend) as server:
                 for test, size in runs:

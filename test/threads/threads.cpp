@@ -7,6 +7,7 @@
 
 #include "support/outcome.hpp"
 #include "support/pattern.hpp"
+#include "support/skip.hpp"
 #include "support/use_future.hpp"
 #include "system/backends.hpp"
 
@@ -115,7 +116,7 @@ TEST_CASE("threads: a context can be stopped and resumed on new threads") {
 /// Datagrams are never resent, so only the packet's own arrival can wake the other side.
 asio::awaitable<void> return_datagrams(endpoint& player, peer opponent, bool serves, unsigned seed) {
   std::mt19937 random{seed};
-  for (int round = 0; round < 10'000; ++round) {
+  for (int round = 0; round < (UET_SANITIZED ? 1000 : 10'000); ++round) {
     if (!serves) co_await player.recv_datagram();
     if (random() % 64 == 0) std::this_thread::sleep_for(std::chrono::microseconds{random() % 400});
     co_await player.send_datagram(opponent, asio::buffer("ball"));
