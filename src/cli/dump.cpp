@@ -136,7 +136,7 @@ void print_batch(const udp_datagram& datagram, const batch& contents, const dump
   std::size_t position = 0;
   for (const dissection& packet : contents.packets) {
     sighting seen{datagram, packet, ++position, contents.count, std::nullopt, std::string{packet.note}};
-    if (settings.crc && packet.data && packet.bytes.whole()) {
+    if (settings.crc && packet.headers && packet.data && packet.bytes.whole()) {
       seen.crc_ok = wire::crc_trailer::verify(datagram.source, datagram.destination, packet.bytes.held);
     }
     if (position == contents.packets.size() && position != contents.count) {

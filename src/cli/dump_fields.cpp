@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "peer/greeting.hpp"
+#include "tss/signals.hpp"
 
 namespace uet::cli {
 namespace {
@@ -15,7 +16,8 @@ struct code_list {
 
 constexpr std::string_view response_opcodes = "DEFAULT_RESPONSE RESPONSE RESPONSE_W_DATA NO_RESPONSE ";
 
-constexpr std::array<code_list, 9> code_lists{{
+constexpr std::array<code_list, 10> code_lists{{
+    {"tss", "type", "- TSS "},
     {"pds", "type",
      "- TSS RUD_REQ ROD_REQ RUDI_REQ RUDI_RESP UUD_REQ ACK ACK_CC ACK_CCX NACK CP NACK_CCX RUD_CC_REQ ROD_CC_REQ "},
     {"pds", "ctl_type",
@@ -78,6 +80,10 @@ std::vector<header_listing> list_headers(const dissection& packet) {
   const auto add = [&headers](std::string_view prefix, const auto& header) {
     headers.push_back(listing_of(prefix, header));
   };
+  if (packet.security) {
+    add("tss", *packet.security);
+    if (!packet.security->sp) std::erase_if(headers.back().fields, [](auto& each) { return each.first == "ssi"; });
+  }
   if (packet.headers) wire::for_each_header(*packet.headers, add);
   if (const std::optional<probe::greeting> greeting = greeting_in(packet)) add("probe", *greeting);
   return headers;
@@ -92,6 +98,8 @@ std::string_view code_name(const header_listing& header, std::string_view field,
   return {};
 }
 
-bool is_greeting(const dissection& packet) { return greeting_in(packet).has_value(); }
+bool is_greeting(const dissection& packet) {
+  return packet.security ? tss::is_signal(*packet.security, tss::signal::initiation) : greeting_in(packet).has_value();
+}
 
 }  // namespace uet::cli

@@ -20,7 +20,7 @@ struct header_listing {
 std::vector<header_listing> list_headers(const dissection& packet);
 /// The specification's name for a code, such as "RUD_REQ" for 2 in "pds.type". Empty if it has none.
 std::string_view code_name(const header_listing& header, std::string_view field, std::uint64_t code);
-/// Whether it is a message of uet's own probe protocol, which no other traffic resembles.
+/// Whether it is a hello or a handshake of uet's own, which no other traffic resembles.
 bool is_greeting(const dissection& packet);
 
 }  // namespace uet::cli

@@ -5,21 +5,48 @@
 namespace uet::cli {
 namespace {
 
+constexpr std::string_view not_uet = "not a UET packet";
+constexpr std::string_view cut_in_headers = "cut short in its headers";
 constexpr std::array<std::size_t, 4> payload_mtus{1024, 2048, 4096, 8192};
+constexpr std::size_t shortest_packet = wire::rudi::max_size;
 constexpr std::size_t longest_headers =
     wire::ack::max_size + wire::ses_request::max_size + wire::atomic_extension::max_size;
 
+bool is_encrypted(const captured_bytes& bytes) {
+  return !bytes.held.empty() && static_cast<wire::pds_type>(bytes.held.front() >> 3) == wire::pds_type::tss;
+}
+
+// Others may send the short form, which is the long one without its source identifier.
+dissection dissect_encrypted(const captured_bytes& bytes) {
+  std::array<std::byte, wire::tss::max_size> long_form{};
+  const wire::bits::reader reader{long_form.data()};
+  wire::tss header;
+  long_form.front() = bytes.held.front();
+  wire::tss::layout(header, reader);
+  const std::size_t size = long_form.size() - (header.sp ? 0 : sizeof header.ssi);
+  if (bytes.held.size() < size) return {.bytes = bytes, .note = bytes.size < size ? not_uet : cut_in_headers};
+  std::ranges::copy(bytes.held.first(4), long_form.begin());
+  std::ranges::copy_backward(bytes.held.subspan(4, size - 4), long_form.end());
+  wire::tss::layout(header, reader);
+  return {.bytes = bytes,
+          .security = header,
+          .header_size = size,
+          .data = bytes.part(size, bytes.size),
+          .note = bytes.whole() ? "" : "cut short"};
+}
+
 dissection dissect(const captured_bytes& bytes, std::size_t trailer_size) {
+  if (is_encrypted(bytes)) return dissect_encrypted(bytes);
   const captured_bytes body = bytes.part(0, bytes.size - std::min(bytes.size, trailer_size));
   // Zeros stand in for what was not captured, so that the headers before the cut can be read.
   std::array<std::byte, longest_headers> front{};
   std::ranges::copy(body.part(0, front.size()).held, front.begin());
   const std::span<const std::byte> padded = std::span{front}.first(std::min(front.size(), body.size));
 
-  dissection found{.bytes = bytes, .note = "cut short in its headers"};
+  dissection found{.bytes = bytes, .note = cut_in_headers};
   wire::packet headers;
   if (body.held.empty() && body.size != 0) return found;
-  if (!wire::decode(padded, headers)) return {.bytes = bytes, .note = "not a UET packet"};
+  if (!wire::decode(padded, headers)) return {.bytes = bytes, .note = not_uet};
   const std::size_t header_size = padded.size() - headers.data.size();
   const std::size_t pds_size = std::visit([](const auto& header) { return header.size(); }, headers.pds);
   if (header_size <= body.held.size()) {
@@ -50,19 +77,30 @@ std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
   return lengths;
 }
 
-bool has_stated_length(const dissection& packet) {
-  if (!packet.headers || !packet.data) return false;
+/// An encrypted packet states no length, but the next one starts with the same header, up to its counter.
+std::vector<std::size_t> lengths_before_next_header(const dissection& packet) {
+  constexpr std::size_t counter_size = 6;
+  const std::span<const std::byte> data = packet.data->held;
+  const auto next = std::ranges::search(data, packet.bytes.held.first(packet.header_size - counter_size));
+  if (next.empty()) return {};
+  return {static_cast<std::size_t>(next.begin() - data.begin())};
+}
+
+bool has_possible_length(const dissection& packet) {
+  if (!packet.data) return false;
+  if (packet.security) return packet.data->size <= longest_headers + wire::max_payload + wire::tss::tag_size;
   const std::vector<std::size_t> lengths = stated_lengths(*packet.headers);
   return std::ranges::find(lengths, packet.data->size) != lengths.end();
 }
 
-/// Empty unless every segment that can be checked is a packet of just the length that it states.
+/// Empty unless every segment that can be checked is a packet of a length that it allows.
 std::vector<dissection> split_into(const captured_bytes& datagram, std::size_t segment_size, std::size_t trailer_size) {
   std::vector<dissection> packets;
   for (std::size_t at = 0; at < datagram.held.size(); at += segment_size) {
     const dissection& packet = packets.emplace_back(dissect(datagram.part(at, segment_size), trailer_size));
     const bool can_be_checked = packet.data || packet.bytes.whole();
-    if (can_be_checked && !has_stated_length(packet)) return {};
+    if (can_be_checked && (!has_possible_length(packet) || is_encrypted(packet.bytes) != is_encrypted(datagram)))
+      return {};
   }
   return packets;
 }
@@ -71,13 +109,14 @@ std::vector<dissection> split_into(const captured_bytes& datagram, std::size_t s
 
 batch::batch(const captured_bytes& datagram, std::size_t trailer_size) : packets{dissect(datagram, trailer_size)} {
   dissection& first = packets.front();
-  if (!first.headers || !first.data) return;
-  const std::vector<std::size_t> lengths = stated_lengths(*first.headers);
+  if (!first.data) return;
+  const std::vector<std::size_t> lengths =
+      first.security ? lengths_before_next_header(first) : stated_lengths(*first.headers);
   for (const std::size_t length : lengths) {
-    const std::size_t segment_size = first.header_size + length + trailer_size;
+    const std::size_t segment_size = first.header_size + length + (first.security ? 0 : trailer_size);
     // Where the length is a guess, it takes the next packet's headers to bear it out.
     const std::size_t witnesses = lengths.size() == 1 ? 0 : 1;
-    if (segment_size >= datagram.size || datagram.size - segment_size < wire::rudi::max_size) continue;
+    if (segment_size + shortest_packet > datagram.size) continue;
     std::vector<dissection> parts = split_into(datagram, segment_size, trailer_size);
     if (parts.size() > witnesses && parts[witnesses].data) {
       packets = std::move(parts);
@@ -85,10 +124,13 @@ batch::batch(const captured_bytes& datagram, std::size_t trailer_size) : packets
       return;
     }
   }
-  if (has_stated_length(first)) return;
-  first.note = first.data->size > std::ranges::min(lengths)
-                   ? "longer than its headers state: it has a CRC trailer, or is a batch that cannot be split"
-                   : "shorter than its headers state";
+  if (first.security) {
+    if (!lengths.empty() || !has_possible_length(first)) first.note = "an encrypted batch that cannot be split";
+  } else if (!has_possible_length(first)) {
+    first.note = first.data->size > std::ranges::min(lengths)
+                     ? "longer than its headers state: it has a CRC trailer, or is a batch that cannot be split"
+                     : "shorter than its headers state";
+  }
 }
 
 }  // namespace uet::cli

@@ -5,6 +5,7 @@
 
 #include "dump_frames.hpp"
 #include "wire/packet.hpp"
+#include "wire/tss_header.hpp"
 
 namespace uet::cli {
 
@@ -13,6 +14,7 @@ struct dissection {
   captured_bytes bytes;
   /// Only those that were captured whole. Empty if the first was not, or if this is no UET packet.
   std::optional<wire::packet> headers;
+  std::optional<wire::tss> security;  ///< In place of `headers`, which it hides.
   std::size_t header_size = 0;
   std::optional<captured_bytes> data;  ///< Empty unless every header was read.
   std::string_view note;

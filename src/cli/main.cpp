@@ -148,7 +148,7 @@ int run(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) throw CLI::RequiredError{"A command (perf, ping, dump or info)"};
+    if (app.get_subcommands().empty()) throw CLI::RequiredError{"A command (perf, ping, dump, keygen or info)"};
     if (perf_command && perf_command.count("server") + perf_command.count("--listen") == 0) {
       throw CLI::RequiredError{"A server address, or --listen,"};
     }

@@ -6,7 +6,7 @@ namespace {
 using wire::nack_code;
 
 /// The bytes that one PDC sends before the next has its turn: about one full GSO batch.
-constexpr std::size_t quantum = std::size_t{56} << 10;
+constexpr std::size_t bytes_per_visit = std::size_t{56} << 10;
 
 bool names_peer_side(const context& known, wire::pdc_id remote_id) {
   return !known.established() || known.id().remote == remote_id;
@@ -67,7 +67,7 @@ void delivery::close_all() {
 void delivery::transmit(std::size_t budget) {
   for (std::size_t sent = 0; sent < budget && !sending_.empty();) {
     remote& peer = *sending_.pop_front();
-    sent += peer.transmit(quantum);
+    sent += peer.transmit(bytes_per_visit);
     peer.send_acks();  // Straight after the data, where an ACK can be the short last segment of the same batch.
   }
   while (remote* const peer = owing_.pop_front()) peer->send_acks();

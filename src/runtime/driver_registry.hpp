@@ -13,7 +13,7 @@ namespace uet::runtime {
 class driver_registry final : public asio::execution_context::service {
  public:
   using key_type = driver_registry;
-  using service::service;
+  explicit driver_registry(asio::execution_context& context) : service(context) {}
 
   static inline asio::execution_context::id id;
 

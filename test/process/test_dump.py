@@ -88,7 +88,7 @@ class Framing(DumpTest):
     def test_damaged_frames_give_valid_json(self):
         dice = random.Random(1)
         seeds = [framed(ETHERNET, wrap(udp(payload)), vlans) for wrap in (ipv4, ipv6) for vlans in ((), (0x8100,))
-                 for payload in (ACK, send(1, b"abc") * 3 + ACK)]
+                 for payload in (ACK, send(1, b"abc") * 3 + ACK, (b"\x0c" + bytes(range(40))) * 3)]
         frames = [bytearray(dice.choice(seeds)) for _ in range(3000)]
         for frame in frames:
             for _ in range(3):
@@ -114,6 +114,16 @@ class Batches(DumpTest):
             self.assertEqual("".join(each["data"][2:] for each in found), data.hex())
             [alone] = self.dump_payload(packets[0])
             self.assertNotIn("note", alone)
+
+    def test_encrypted_batch_is_split_where_its_header_repeats(self):
+        dice = random.Random(3)
+        for start, source in (("0d000102" "0a0b0c0d", 0x0A0B0C0D), ("09000102", None)):
+            packets = [bytes.fromhex(f"{start}0007{counter:012x}") + dice.randbytes(size)
+                       for counter, size in ((1 << 40, 100), (9, 100), (10, 30))]
+            self.assertEqual([(each["tss.an"], each["tss.sdi"], each.get("tss.ssi"), each["tss.epoch"], each["tss.counter"],
+                               each["data_len"]) for each in self.dump_payload(b"".join(packets))],
+                             [(1, 0x102, source, 7, 1 << 40, 100), (1, 0x102, source, 7, 9, 100), (1, 0x102, source, 7, 10, 30)])
+        self.assertIn("cannot be split", self.dump_payload(packets[0] + bytes(9000))[0]["note"])
 
     def test_batch_that_cannot_be_split_says_so(self):
         [found] = self.dump_payload(send(1, b"abc") + b"\xff" * 59)

@@ -49,7 +49,7 @@ class RealCaptures(unittest.TestCase):
             done = run("uet", "perf", server.address, "--test", test, "--size", size, "--in-flight", 8, "--seconds", 0.001,
                        "--verify", "--capture", self.ours, *flags)
             self.assertEqual(done.returncode, 0, done.stderr)
-        return [[each for each in dump(path, *flags) if each["udp.dport"] == 4793] for path in (self.theirs, self.ours)]
+        return [[each for each in dump(path, *({"--crc"} & set(flags))) if each["udp.dport"] == 4793] for path in (self.theirs, self.ours)]
 
     def test_batches_split_into_the_very_packets_that_were_sent(self):
         cooked = ("-i", "any", "-y", "LINUX_SLL")
@@ -63,6 +63,16 @@ class RealCaptures(unittest.TestCase):
                 self.assertEqual([each["note"] for each in theirs if "note" in each], [])
                 self.assertEqual(len(theirs), len(ours))
                 self.assertTrue(contents(theirs) == contents(ours))
+
+    def test_encrypted_batches_split_too(self):
+        key = self.ours.with_name("key")
+        run("uet", "keygen", key)
+        if "back end unavailable" in run("uet", "ping", "127.0.0.1", "-W", 0.001, "--key-file", key).stderr:
+            self.skipTest("this build has no encryption")
+        theirs, ours = self.record("127.0.0.1", ("-i", "lo"), "bandwidth", 50_000, "--key-file", key)
+        self.assertGreater(max(each["batch.count"] for each in theirs), 1)
+        self.assertTrue(all("tss.counter" in each and "pds.type" not in each for each in theirs))
+        self.assertTrue(contents(theirs) == contents(ours))
 
     def test_short_snapshot_still_shows_the_headers(self):
         theirs, ours = self.record("127.0.0.1", ("-i", "lo", "-s", "128"), "bandwidth", 50_000)
