@@ -10,3 +10,7 @@ if(UET_WITH_PMIX)
   target_link_libraries(ring_allreduce PRIVATE uet::pmix)
   add_dependencies(programs ring_allreduce)
 endif()
+
+# Its own CMakeLists.txt is for a copy that stands alone.
+add_executable(tutorial tutorial/tutorial.cpp)
+target_link_libraries(tutorial PRIVATE uet::sim fmt::fmt)
