@@ -40,7 +40,9 @@ pds::verdict acceptor::on_packet(pds::context& on, const wire::ses_request& head
     return ses::answer(header, return_code::operation_violation);
   }
   if (closed_) return ses::answer(header, return_code::undeliverable);
-  if (unaccepted_ >= max_unaccepted && !(points_.contains(id) && !points_[id].waiting.empty())) {
+  const bool awaited = points_.contains(id) && !points_[id].waiting.empty();
+  if (static_cast<ses::correspondent&>(on.peer()).inbound_channels == max_per_peer ||
+      (unaccepted_ >= max_unaccepted && !awaited)) {
     return ses::answer(header, return_code::no_match);
   }
   const auto made = std::make_shared<receiving_end>(on, id);

@@ -28,6 +28,8 @@ class acceptor {
     list<waiting_accept> waiting;
   };
   static constexpr std::size_t max_unaccepted = 4096;
+  /// Each is a PDC, and the peer must be left some for its other traffic.
+  static constexpr std::size_t max_per_peer = 200;
 
   void pair_up(channel_id id);
 

@@ -35,7 +35,9 @@ receiving_end::receiving_end(pds::context& on, channel_id id)
       context_(&on),
       id_(id),
       source_(env_.handle_for(on.peer().where())),
-      retry_(env_.timers, *this) {}
+      retry_(env_.timers, *this) {
+  ++peer().inbound_channels;
+}
 
 pds::verdict receiving_end::on_packet(const wire::ses_request& header, std::span<const std::byte> data) {
   if (fate_) return ses::answer(header, fate_ == errc::closed ? return_code::undeliverable : return_code::cancelled);
@@ -182,6 +184,7 @@ void receiving_end::on_context_ended(std::error_code reason) {
 }
 
 void receiving_end::on_ended() {
+  --peer().inbound_channels;
   refund(std::exchange(partial_filled_, 0));
   partial_ = {};
   while (waiting_recv* const each = waiting_.front()) each->interrupt(fate_);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "ses/outgoing.hpp"
 #include "ses/responses.hpp"
 
 namespace uet::channels {
@@ -9,6 +10,10 @@ namespace {
 
 /// A count that no channel reaches. `close` waits for it, and is finished by the end of the channel.
 constexpr std::uint64_t until_closed = ~std::uint64_t{0};
+
+std::size_t queued_cost(const detail::payload& data) {
+  return data.owner.data() != nullptr ? message_access::footprint(data.owner.size()) : 0;
+}
 
 }  // namespace
 
@@ -37,11 +42,13 @@ class sending_end::waiting_send final : public task::operation, public list_node
       : operation(owner.env_, caller, timeout), data(std::move(bytes)), owner_(owner) {
     owner.waiting_.push_back(*this);
     ++owner.waiting_count_;
+    owner.peer().layer().charges().charge_queued(owner.peer(), queued_cost(data));
   }
 
   void finish(std::error_code error, std::uint64_t number) {
     owner_.waiting_.erase(*this);
     --owner_.waiting_count_;
+    owner_.peer().layer().charges().refund_queued(owner_.peer(), queued_cost(data));
     result<std::uint64_t>() = number;
     complete(error);
     delete this;
@@ -121,6 +128,9 @@ void sending_end::send(detail::payload&& data, time_limit timeout, detail::compl
     env_.ready.push(caller, too_large_error(data.bytes.size()));
   } else if (fate_ || closing_) {
     env_.ready.push(caller, fate_ ? unsent(fate_) : failure(errc::end_of_channel));
+  } else if (const std::size_t cost = queued_cost(data);
+             cost != 0 && !peer().layer().charges().may_queue(peer(), cost)) {
+    env_.ready.push(caller, ses::outgoing::queue_full_error(peer()));
   } else {
     new waiting_send{*this, std::move(data), caller, timeout};
   }
@@ -202,7 +212,7 @@ void sending_end::answered(const pds::piece& part, const wire::packet* ack) {
     rewinding_ = true;
   } else if (code != wire::return_code::ok) {
     fail(code == wire::return_code::cancelled  ? failure(errc::channel_broken)
-         : code == wire::return_code::no_match ? failure(errc::overloaded, "too many channels wait to be accepted")
+         : code == wire::return_code::no_match ? failure(errc::overloaded, "too many channels are open or unaccepted")
                                                : peer().layer().explain(peer(), code));
   } else if (opening_ != nullptr) {
     window_timer_.disarm();

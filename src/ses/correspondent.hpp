@@ -66,6 +66,7 @@ class correspondent : public pds::remote {
   std::size_t largest_relayed = 0;
   std::size_t queued_bytes = 0;
   std::size_t served_calls = 0;
+  std::size_t inbound_channels = 0;
   bool over_budget_transfer = false;
 
   list<pull, unread_head> heads;

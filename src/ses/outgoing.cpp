@@ -14,6 +14,10 @@ std::error_code outgoing::check(const correspondent& to, const cargo& load) {
   if (load.bytes.size() > max_message_size) return too_large_error(load.bytes.size());
   const bool queued_here = load.owner.data() != nullptr && load.relayed_from == nullptr;
   if (!queued_here || to.layer().charges().may_queue(to, message_access::footprint(load.owner.size()))) return {};
+  return queue_full_error(to);
+}
+
+std::error_code outgoing::queue_full_error(const correspondent& to) {
   return failure(errc::queue_full,
                  fmt::format("owned messages for {} are at send_queue_limit", to.where().to_string()));
 }

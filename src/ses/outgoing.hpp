@@ -22,6 +22,7 @@ class outgoing : public peer_operation, public pds::outbound {
  public:
   /// Why an operation must not be started with this cargo, if so.
   static std::error_code check(const correspondent& to, const cargo& load);
+  static std::error_code queue_full_error(const correspondent& to);
 
  protected:
   /// Closing waits for it, unless it is `background`.

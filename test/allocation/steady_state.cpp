@@ -6,7 +6,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
+enum class exchange : std::uint8_t { messages, calls, channel, memory };
+
 struct traffic {
+  exchange by = exchange::messages;
   std::size_t size = 0;
   int in_flight = 1;
   int rounds = 0;  ///< In each measured stretch.
@@ -16,6 +19,15 @@ struct traffic {
 
 /// Echoes messages between two endpoints for as long as its context runs.
 class echo_loop {
+  /// A handler that ends a round, and starts the next with `next`.
+  auto then(void (echo_loop::*next)()) {
+    return [this, next](std::error_code error, auto&&... /*results*/) {
+      failures_ += error ? 1 : 0;
+      count_round();
+      (this->*next)();
+    };
+  }
+
  public:
   echo_loop(const traffic& shape, const endpoint_options& options)
       : shape_(shape),
@@ -23,9 +35,18 @@ class echo_loop {
         reply_(shape.size),
         client_(io_, "127.0.0.1:0", options),
         server_(io_, "127.0.0.1:0", options) {
+    server_.serve(1, [](message request) { return request; });
+    if (shape.by == exchange::channel) {
+      client_.open_channel(to_server_, 1, [this](std::error_code /*error*/, channel opened) {
+        out_ = std::move(opened);
+        stream();
+      });
+      server_.accept_channel(1, [this](std::error_code /*error*/, channel accepted) { in_ = std::move(accepted); });
+      return;
+    }
     for (int i = 0; i < shape.in_flight; ++i) {
       serve();
-      ask();
+      shape.by == exchange::calls ? call() : shape.by == exchange::memory ? write_read_and_add() : ask();
     }
   }
 
@@ -73,6 +94,21 @@ class echo_loop {
     }
   }
 
+  void call() { client_.call(to_server_, 1, request_, {.arguments = {1}, .timeout = 1h}, then(&echo_loop::call)); }
+
+  void stream() {
+    out_.send(request_, asio::detached);
+    out_.flush(asio::detached);
+    in_.recv(then(&echo_loop::stream));
+  }
+
+  void write_read_and_add() {
+    const strided pieces{.length = 64, .stride = 64, .count = shape_.size / 64};
+    client_.write(to_server_, memory_.descriptor(), pieces, request_, then(&echo_loop::read_and_add));
+  }
+  void read_and_add() { client_.read(to_server_, memory_.descriptor(), 0, reply_, then(&echo_loop::add)); }
+  void add() { client_.fetch_add(to_server_, memory_.descriptor(), 0, 1, then(&echo_loop::write_read_and_add)); }
+
   // Asio keeps its spare memory for one call of `run`, so counting starts a little way into each.
   void count_round() {
     if (--left_ == shape_.rounds * 3 / 4) allocated_ = allocations();
@@ -88,6 +124,9 @@ class echo_loop {
   endpoint client_;
   endpoint server_;
   peer to_server_ = client_.peer_at(server_.local_address());
+  region memory_ = server_.register_memory(message{shape_.size}, access::all);
+  channel out_;
+  channel in_;
   int left_ = 0;
   int failures_ = 0;
   std::uint64_t allocated_ = 0;
@@ -123,6 +162,13 @@ TEST_CASE("allocation: none in a steady stream of small messages") {
 TEST_CASE("allocation: none in steady bulk traffic, eager or by rendezvous") {
   check_allocates_nothing({.size = 256 << 10, .in_flight = 4, .rounds = 200});
   check_allocates_nothing({.size = 3 << 20, .in_flight = 2, .rounds = 24});
+}
+
+TEST_CASE("allocation: none in steady calls, channel messages, strided writes, reads and atomics") {
+  for (const exchange by : {exchange::calls, exchange::channel, exchange::memory}) {
+    CAPTURE(static_cast<int>(by));
+    check_allocates_nothing({.by = by, .size = 6400, .rounds = 1000});
+  }
 }
 
 TEST_CASE("allocation: none with buffer sequences and a CRC") {

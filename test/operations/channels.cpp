@@ -248,6 +248,32 @@ TEST_CASE_FIXTURE(channel_bed, "channels: an idle one stays open, and each id ha
   finish();
 }
 
+TEST_CASE("channels: owned messages that wait for the window count against send_queue_limit") {
+  channel_bed t{{.window = 1}, {.send_queue_limit = 25 * kib}};
+  while (t.sent < 3) put(t.out, patterned_message(10 * kib, ++t.sent));
+  CHECK_REFUSED(t.wait(put(t.out, message{10 * kib})), errc::queue_full);
+  t.receive(3, 10 * kib);
+  t.finish();
+}
+
+TEST_CASE_FIXTURE(bed, "channels: a peer that opens too many is refused, and its other traffic carries on") {
+  std::vector<operation<channel>> opened(400);
+  for (operation<channel>& each : opened) each = open_channel(a, b, 1);
+  for (const operation<channel>& each : opened) CHECK((!wait(each) || each.error() == errc::overloaded));
+  CHECK(std::ranges::count_if(opened, &operation<channel>::succeeded) == 200);
+  transfer(a, b);
+  transfer(a, b, 100 * kib);
+  get(close(*opened.front()));
+  CHECK(get(open_channel(a, b, 1)));
+}
+
+TEST_CASE_FIXTURE(bed, "channels: an endpoint can open one to itself") {
+  channel out = get(open_channel(a, a, 1));
+  channel in = get(accept_channel(a, 1));
+  put(out, patterned_message(mib));
+  CHECK(is_patterned(get(take(in)), mib));
+}
+
 TEST_CASE_FIXTURE(channel_bed, "channels: misuse and failures to open are named") {
   CHECK(wait(take(out)) == errc::wrong_direction);
   CHECK(wait(put(in, {})) == errc::wrong_direction);
