@@ -11,7 +11,9 @@ namespace uet {
 class file_name {
  public:
   template <std::convertible_to<std::string_view> Text>
-  file_name(const Text& text) : size_(std::string_view{text}.copy(text_.data(), text_.size())) {}
+  file_name(const Text& text) {
+    size_ = std::string_view{text}.copy(text_.data(), text_.size());
+  }
   template <class Path>
     requires requires(const Path& path) { std::string_view{path.native()}; }
   file_name(const Path& path) : file_name(path.native()) {}
@@ -20,7 +22,7 @@ class file_name {
 
  private:
   std::array<char, 4096> text_{};  // Linux refuses a name that fills it, so one cut short names no other file.
-  std::size_t size_;
+  std::size_t size_ = 0;
 };
 
 /// Writes a new random key, for `endpoint_options::key_file`, to a file that only its owner can read.

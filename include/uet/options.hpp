@@ -88,7 +88,7 @@ struct endpoint_options {
   std::uint16_t resource_index = 0;
 
   /// Writes every packet to this pcap file, until it holds `capture_limit` bytes. It is slow: use it for debugging.
-  std::string_view capture_file{};
+  std::optional<file_name> capture_file{};
   std::size_t capture_limit = std::size_t{1} << 30;
 };
 

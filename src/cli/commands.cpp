@@ -7,7 +7,9 @@
 namespace uet::cli {
 
 endpoint endpoint_settings::open(asio::io_context& io, std::string_view local) const {
-  endpoint opened{io, local, options};
+  endpoint_options chosen = options;
+  chosen.verbs_device = verbs_device;
+  endpoint opened{io, local, chosen};
   if (verbose) opened.set_log([](const log_entry& entry) { fmt::print(stderr, "{}\n", entry); });
   return opened;
 }

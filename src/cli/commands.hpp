@@ -10,6 +10,7 @@ namespace uet::cli {
 
 struct endpoint_settings {
   endpoint_options options;
+  std::string verbs_device;  ///< The options can only view it.
   bool verbose = false;
 
   endpoint open(asio::io_context& io, std::string_view local = ":0") const;

@@ -18,11 +18,11 @@ CLI::Validator seconds_from(double least) {
   return (CLI::Range(least, a_day) & CLI::Validator{refuse_nan, ""}).description("");
 }
 
-/// For an option that only views its text, which the command then keeps.
-CLI::Option* add_viewed_option(CLI::App& command, const std::string& name, std::string_view& view,
-                               const std::string& help) {
-  return command.add_option_function<std::string>(
-      name, [&view, kept = std::make_shared<std::string>()](const std::string& text) { view = *kept = text; }, help);
+void add_file_option(CLI::App& command, const std::string& name, std::optional<file_name>& file,
+                     const std::string& help) {
+  command.add_option_function<std::string>(
+             name, [&file](const std::string& text) { file = text; }, help)
+      ->type_name("FILE");
 }
 
 void add_endpoint_options(CLI::App& command, endpoint_settings& network) {
@@ -34,17 +34,14 @@ void add_endpoint_options(CLI::App& command, endpoint_settings& network) {
           "--backend", [&options](const std::string& name) { options.backend = backends.at(name); },
           "How to reach the network")
       ->check(CLI::IsMember({"auto", "uring", "socket", "verbs"}));
-  add_viewed_option(command, "--verbs-device", options.verbs_device, "RDMA device")->type_name("NAME[:PORT]");
+  command.add_option("--verbs-device", network.verbs_device, "RDMA device")->type_name("NAME[:PORT]");
   command.add_option_function<std::uint32_t>(
       "--gid-index", [&options](std::uint32_t index) { options.verbs_gid_index = index; }, "Its GID index");
   command.add_flag("--crc", options.crc, "End each packet with a CRC; both sides must agree");
-  command
-      .add_option_function<std::string>(
-          "--key-file", [&options](const std::string& file) { options.key_file = file; },
-          "Encrypt with a key from `uet keygen`; both sides must have it")
-      ->type_name("FILE");
+  add_file_option(command, "--key-file", options.key_file,
+                  "Encrypt with a key from `uet keygen`; both sides must have it");
   command.add_option("--job", options.job, "UET job number; both sides must agree");
-  add_viewed_option(command, "--capture", options.capture_file, "Write every packet to a pcap file")->type_name("FILE");
+  add_file_option(command, "--capture", options.capture_file, "Write every packet to a pcap file");
   command.add_flag("-v,--verbose", network.verbose, "Log peers, drops and fallbacks to stderr");
 }
 

@@ -50,9 +50,9 @@ std::span<const std::byte> octets_of(const ip_address& ip, bool v4) {
 
 }  // namespace
 
-capture::capture(const endpoint_options& options, const address& local, time_point now, task::journal& log)
-    : name_(options.capture_file),
-      room_(options.capture_limit - std::min(options.capture_limit, sizeof(pcap_heading))),
+capture::capture(std::string_view file, std::size_t limit, const address& local, time_point now, task::journal& log)
+    : name_(file),
+      room_(limit - std::min(limit, sizeof(pcap_heading))),
       local_(local),
       clock_to_calendar_(std::chrono::system_clock::now().time_since_epoch() - now.time_since_epoch()),
       log_(log) {

@@ -16,7 +16,7 @@ namespace uet::link {
 class capture {
  public:
   /// Throws std::system_error, naming the file. When the file is full or fails, the capture ends and `log` says so.
-  capture(const endpoint_options& options, const address& local, time_point now, task::journal& log);
+  capture(std::string_view file, std::size_t limit, const address& local, time_point now, task::journal& log);
 
   void record_sent(std::span<const outgoing_batch> batches, packet_sink& routes, time_point now);
   void record_received(const incoming_batch& batch, time_point now);

@@ -70,7 +70,9 @@ driver::driver(private_key /*key*/, asio::any_io_executor executor, std::unique_
           asio::error::operation_aborted),
       policy_(options.polling) {
   read_clock();
-  if (!options.capture_file.empty()) capture_ = std::make_unique<link::capture>(options, local_, now_, engine_.log());
+  if (options.capture_file)
+    capture_ = std::make_unique<link::capture>(options.capture_file->view(), options.capture_limit, local_, now_,
+                                               engine_.log());
 }
 
 driver::~driver() {

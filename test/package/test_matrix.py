@@ -36,8 +36,8 @@ def run(*argv, **how):
 
 def build(source, into, compiler, *settings):
     run("cmake", "-S", source, "-B", into, "-GNinja", f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_BUILD_TYPE=None",
-        *settings)
-    run("cmake", "--build", into, "--parallel", JOBS)
+        "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", *settings)
+    run("cmake", "--build", into, "--parallel", JOBS, "--", "-k0")
     return into
 
 
