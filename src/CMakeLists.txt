@@ -28,7 +28,7 @@ target_include_directories(uet PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_options(uet PRIVATE -fno-semantic-interposition)
 if(UET_SANITIZE MATCHES address)
-  target_compile_options(uet PRIVATE -O1)  # Nothing else runs long enough to repay optimising it.
+  target_compile_options(uet PRIVATE -Og)  # Nothing else runs long enough to repay optimising it.
 endif()
 target_link_libraries(uet PUBLIC uet_asio PRIVATE fmt::fmt PkgConfig::uet_isal $<BUILD_INTERFACE:uet_internals>)
 if(UET_WITH_URING)

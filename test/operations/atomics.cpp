@@ -91,7 +91,7 @@ TEST_CASE("atomics: whatever happens to any one packet, each is applied once and
 }
 
 TEST_CASE("atomics: a million fetch-and-adds from 8 peers under 10% loss sum exactly") {
-  constexpr std::uint64_t total = UET_SANITIZED ? 40'000 : 1'000'000;
+  constexpr std::uint64_t total = scaled(scaled(1'000'000));
   cell_bed<std::uint64_t> t;
   t.net.faults = {.loss = 0.1, .duplication = 0.01, .reordering = 0.05};
   std::deque<node> peers;

@@ -231,7 +231,7 @@ TEST_CASE("calls: 10,000 abandoned calls with large replies leave nothing behind
   serve(t.b, under_test,
         [&](const message&) { return reply{.payload = replies.at(++t.runs % 10 == 0 ? 0 : 1).share()}; });
   t.connect();
-  while (t.runs < 10'000) {
+  while (std::cmp_less(t.runs, scaled(10'000))) {
     std::vector<operation<message>> calls;
     for (int i = 0; i < 5; ++i) calls.push_back(call(t.a, t.b, under_test, {}, {.timeout = 8us}));
     CHECK(t.wait(calls.back()) == errc::timed_out);

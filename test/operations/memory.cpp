@@ -189,7 +189,7 @@ TEST_CASE_FIXTURE(memory_bed, "memory: a list is one operation, and is copied wh
 }
 
 TEST_CASE("memory: 100,000 strided pieces are one operation with one notice") {
-  constexpr strided pieces{.offset = 3, .length = 8, .stride = 24, .count = 100'000};
+  constexpr strided pieces{.offset = 3, .length = 8, .stride = 24, .count = scaled(100'000)};
   memory_bed t{pieces.stride * pieces.count};
   t.net.faults.loss = 0.01;
   const bytes content = patterned(pieces.length * pieces.count);

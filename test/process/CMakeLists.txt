@@ -7,5 +7,6 @@ if(UET_WITH_PMIX)
 endif()
 foreach(suite restarts pauses echo_server commands services terminal dump tcpdump multicore ${launched})
   uet_test(process_${suite} "${CMAKE_COMMAND}" -E env "UET_PROGRAMS=$<TARGET_FILE_DIR:traffic_peer>"
+           "UET_SANITIZE=${UET_SANITIZE}"
            ${python} "${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py")
 endforeach()

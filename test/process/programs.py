@@ -73,7 +73,7 @@ class Running:
         """All that it has printed. Fails if it has ended, unless by `kill` or with the given status."""
         status = self._child.poll()
         self._read_output()
-        if status not in (None, -signal.SIGKILL):
+        if status not in (None, ended_with):
             raise AssertionError(f"`{self._name}` ended with status {status}:\n" + "\n".join(self._lines[-40:]))
         return self._lines
 

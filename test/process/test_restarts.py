@@ -1,13 +1,14 @@
 """One side is killed and started again at the same address, while the other carries on with the same handle."""
 
 import collections
+import os
 import random
 import time
 import unittest
 
 from conversation import ConversationTest
 
-RESTARTS = 100
+RESTARTS = 10 if os.environ.get("UET_SANITIZE") else 100  # A sanitized program is slow to start.
 BACKENDS = ("auto", "socket")
 
 

@@ -10,6 +10,7 @@
 #include "base/time.hpp"
 #include "support/outcome.hpp"
 #include "support/pattern.hpp"
+#include "support/skip.hpp"
 
 namespace uet::test {
 

@@ -13,8 +13,8 @@ void check_scales(const std::function<void(std::uint64_t)>& work) {
     work(count);
     return std::clock() - start;
   };
-  const std::clock_t few = cost(10'000);
-  CHECK(cost(100'000) < 40 * few);
+  const std::clock_t few = cost(scaled(10'000));
+  CHECK(cost(scaled(100'000)) < 40 * few);
 }
 
 }  // namespace

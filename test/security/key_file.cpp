@@ -7,7 +7,7 @@
 namespace uet::test {
 namespace {
 
-const std::string digits = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
+const std::string key_digits = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
 
 std::string complaint_about(const endpoint_options& options) {
   try {
@@ -33,14 +33,14 @@ TEST_CASE("key file: the stored format") {
     CHECK(keys[0].bytes[i] == static_cast<std::byte>(i));
     CHECK(keys[1].bytes[i] == static_cast<std::byte>(i == 31 ? 0x7f : 0xff));
   }
-  CHECK(tss::format_key(keys[0]) == digits + "\n");
+  CHECK(tss::format_key(keys[0]) == key_digits + "\n");
 }
 
 TEST_CASE("key file: line endings, blanks and the case of the digits make no difference") {
   const std::string upper = "000102030405060708090A0B0C0D0E0F101112131415161718191A1B1C1D1E1F";
   for (const std::string& text :
-       {digits, digits + "\r\n", upper + "\n", "\n \t" + digits + " \n\n", "\xef\xbb\xbf" + upper}) {
-    CHECK(tss::format_key(tss::parse_keys(text).at(0)) == digits + "\n");
+       {key_digits, key_digits + "\r\n", upper + "\n", "\n \t" + key_digits + " \n\n", "\xef\xbb\xbf" + upper}) {
+    CHECK(tss::format_key(tss::parse_keys(text).at(0)) == key_digits + "\n");
   }
 }
 
@@ -65,18 +65,21 @@ TEST_CASE("key file: a new one is random and private, and replaces nothing") {
 #if UET_WITH_OPENSSL
 
 TEST_CASE("key file: a bad one is refused by name and cause, without showing what is in it") {
-  const std::string line = digits + "\n";
+  const std::string line = key_digits + "\n";
   const std::vector<std::pair<std::string, std::string>> cases{
-      {digits.substr(0, 62), "too short: it has 62 hex digits"}, {line + digits + "00", "line 2 is too long"},
-      {"0x" + digits.substr(2), "line 1 is not hexadecimal"},    {"# nothing\n", "holds no key"},
-      {line + line + line + line + line, "holds 5 keys"},        {line + std::string(5000, '\n'), "over 4096 bytes"}};
+      {key_digits.substr(0, 62), "too short: it has 62 hex digits"},
+      {line + key_digits + "00", "line 2 is too long"},
+      {"0x" + key_digits.substr(2), "line 1 is not hexadecimal"},
+      {"# nothing\n", "holds no key"},
+      {line + line + line + line + line, "holds 5 keys"},
+      {line + std::string(5000, '\n'), "over 4096 bytes"}};
   for (const auto& [content, cause] : cases) {
     const scratch_file file{content};
     const std::string complaint = complaint_about({.key_file = file.name()});
     INFO(complaint);
     CHECK(mentions(complaint, file.name()));
     CHECK(mentions(complaint, cause));
-    CHECK(!mentions(complaint, digits.substr(4, 8)));
+    CHECK(!mentions(complaint, key_digits.substr(4, 8)));
   }
   CHECK(mentions(complaint_about({.key_file = scratch_file{}.name()}), "No such file"));
   CHECK(mentions(complaint_about({.key_file = P_tmpdir}), "Is a directory"));

@@ -11,13 +11,13 @@
 
 namespace uet::test {
 
-/// Runs `story` with `count` seeds, or a fifth of them under a sanitizer. UET_SEED replays one, and UET_SEEDS says how
+/// Runs `story` with `count` seeds, or fewer under a sanitizer. UET_SEED replays one, and UET_SEEDS says how
 /// many to run.
 inline void for_each_seed(std::uint64_t count, const std::function<void(std::uint64_t)>& story) {
   const char* const chosen = std::getenv("UET_SEED");
   const char* const wanted = std::getenv("UET_SEEDS");
   const std::uint64_t first = chosen != nullptr ? std::stoull(chosen) : 1;
-  const std::uint64_t usual = UET_SANITIZED ? count / 5 : count;
+  const std::uint64_t usual = scaled(count);
   const std::uint64_t end = first + (wanted != nullptr ? std::stoull(wanted) : chosen != nullptr ? 1 : usual);
   for (std::uint64_t seed = first; seed != end; ++seed) {
     INFO("UET_SEED=", seed);

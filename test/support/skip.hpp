@@ -19,6 +19,9 @@
 
 namespace uet::test {
 
+/// A count for a long loop: a tenth under a sanitizer, which finds no more in the rest and takes many times as long.
+constexpr std::size_t scaled(std::size_t count) { return UET_SANITIZED ? count / 10 : count; }
+
 /// Ends the whole program as skipped, so a case that may call it needs a ctest entry of its own.
 [[noreturn]] inline void skip(const std::string& reason) {
   std::printf("skipped: %s\n", reason.c_str());

@@ -93,7 +93,7 @@ TEST_CASE("threads: endpoints on strands of a pool converse, and once they close
   for (const polling mode : {polling::never, polling::adaptive, polling::always}) {
     on_each_backend(
         [](pool& rig) {
-          converse(rig, UET_SANITIZED ? 200 : 1000);
+          converse(rig, scaled(1000));
           await(on(rig.client, [&] { return rig.client.close(asio::use_future); }));
           await(on(rig.server, [&] { return rig.server.close(asio::use_future); }));
           rig.threads.clear();
@@ -116,7 +116,7 @@ TEST_CASE("threads: a context can be stopped and resumed on new threads") {
 /// Datagrams are never resent, so only the packet's own arrival can wake the other side.
 asio::awaitable<void> return_datagrams(endpoint& player, peer opponent, bool serves, unsigned seed) {
   std::mt19937 random{seed};
-  for (int round = 0; round < (UET_SANITIZED ? 1000 : 10'000); ++round) {
+  for (int round = 0; round < static_cast<int>(scaled(10'000)); ++round) {
     if (!serves) co_await player.recv_datagram();
     if (random() % 64 == 0) std::this_thread::sleep_for(std::chrono::microseconds{random() % 400});
     co_await player.send_datagram(opponent, asio::buffer("ball"));
