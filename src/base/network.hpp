@@ -73,11 +73,12 @@ struct route {
 /// How to reach an endpoint on the fast path. An `mtu` of 0 means that it has none.
 struct fabric_address {
   ip_address gid;
-  std::uint32_t queue_pair = 0;
-  std::uint32_t token = 0;  ///< What its packets from us must carry, for it to know whose they are.
+  std::uint32_t queue_pair = 0;  ///< 0 while its port is down.
+  std::uint32_t token = 0;       ///< What its packets from us must carry, for it to know whose they are.
   std::uint16_t mtu = 0;
   std::uint16_t lid = 0;
 
+  bool usable() const { return mtu != 0 && queue_pair != 0; }
   friend bool operator==(const fabric_address&, const fabric_address&) = default;
 };
 
@@ -89,6 +90,8 @@ class fabric {
   /// Sets about becoming ready for a peer. Repeating it retries what has failed.
   virtual void meet(const path& to, const fabric_address& theirs) = 0;
   virtual bool ready_for(const address& peer) = 0;
+  /// Nothing gets through, so the next `meet` looks for the peer afresh.
+  virtual void distrust(const address& peer) = 0;
   virtual void forget(const address& peer) = 0;
   /// What is known to keep us from this peer, if anything.
   virtual std::string trouble(const address& peer) const = 0;

@@ -66,6 +66,8 @@ bool context::admit(const receiver::trigger& cause, const wire::sequenced& heade
   heard(header.spdcid);
   last_request_ = env_.now();
   if (!initiator()) route_.remote.port = from.path.remote.port;
+  asked_on_fabric_ = from.path.fabric;
+  if (from.path.fabric && !route_.fabric) peer_.review_path();
   if (header.retx && route_.fabric && !from.path.fabric) peer_.on_path_doubt();  // The peer has fallen back.
   if (standing == receiver::standing::duplicate) {
     ++env_.stats.duplicates;
@@ -243,16 +245,18 @@ void context::send_clear(wire::psn through) {
 }
 
 void context::send_acks() {
+  path back = route_;
+  back.fabric &= asked_on_fabric_;  // A peer that has left the fast path may not hear it.
   receiver_.pay_acks(
-      [this](wire::ack ack, const std::optional<wire::ses_response>& response, std::span<const std::byte> data) {
+      [this, &back](wire::ack ack, const std::optional<wire::ses_response>& response, std::span<const std::byte> data) {
         ack.spdcid = id_.local;
         ack.dpdcid = id_.remote;
         ack.rcv_cwnd_pend = layer_.share().penalty(peer_.share, peer_outstanding_, env_.now());
         if (response) {
           const detail::const_ranges bytes{data};
-          out_.add(route_, {&bytes, 0, data.size(), true}, ack, *response);
+          out_.add(back, {&bytes, 0, data.size(), true}, ack, *response);
         } else {
-          out_.add(route_, {}, ack);
+          out_.add(back, {}, ack);
         }
       });
 }

@@ -137,6 +137,7 @@ class context final : public cached,
   time_point last_request_;
   bool retired_ = false;
   bool awaiting_command_ = false;
+  bool asked_on_fabric_ = false;
   bool closed_by_peer_ = false;
   bool ended_ = false;
 

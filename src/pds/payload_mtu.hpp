@@ -26,7 +26,7 @@ class payload_mtu {
     retry_larger_ = never;
   }
 
-  /// For good, whatever the route allows. The size need not be a standard one, as only our own kind have a fast path.
+  /// Whatever the route allows. The size need not be a standard one, as only our own kind have a fast path.
   void limit_to(std::size_t room) {
     limit_ = static_cast<std::uint32_t>(std::max<std::size_t>(room / 8 * 8, harmless));
     size_ = std::min(size_, limit_);

@@ -77,6 +77,8 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   virtual void on_doubt() = 0;
   /// The fast path, which is in use, may have failed.
   virtual void on_path_doubt() = 0;
+  /// Tests the fast path, if there is one and that has not been done lately.
+  virtual void review_path() = 0;
   /// The peer has disowned a PDC that was in use.
   virtual void on_disowned() = 0;
   virtual void on_last_context_ended() = 0;

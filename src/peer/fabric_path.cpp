@@ -6,9 +6,13 @@ namespace uet::probe {
 namespace {
 
 constexpr int fabric_burst_packets = 4;
-constexpr unsigned fewest_rounds = 3;
+/// The path is blamed only if the peer answers this many hellos while it echoes no probe.
+constexpr std::uint64_t answers_to_blame = 3;
+/// A peer whose queue is full drops probes, and a needless fallback lasts until the next test.
+constexpr duration failover_time = 10ms;
 /// Both sides must first resolve the other's address, which takes much longer than a round trip.
 constexpr duration bring_up_time = 250ms;
+constexpr duration blind_test_interval = 1s;
 
 }  // namespace
 
@@ -23,48 +27,85 @@ fabric_path::fabric_path(record& peer, fabric& network)
 fabric_address fabric_path::own_address() const { return fabric_.advertise(peer_.route()); }
 
 void fabric_path::learn(const fabric_address& theirs, bool restarted) {
-  if (std::exchange(theirs_, theirs) == theirs && !restarted) return;
-  working_ = false;
-  demanded_&& theirs.mtu != 0 ? carry_data() : peer_.use_fabric(false);
-  if (theirs.mtu != 0) fabric_.meet(peer_.route(), theirs);
+  if (std::exchange(theirs_, theirs) == theirs && !restarted) {
+    if (working_ && !fabric_.ready_for(where_)) test();
+    return;
+  }
+  if (restarted) {
+    testing_.stop();
+    peer_.path_in_doubt = ever_worked_ = false;
+    peer_.use_fabric(false);
+    peer_.proving_.notify();
+  }
+  fabric_.meet(peer_.route(), theirs);
+  size_packets();
+  set_working(false);
   test();
+}
+
+// Packets must fit both paths, so that either can carry a resend. Both sides do this at the hello, and so agree.
+void fabric_path::size_packets() {
+  const std::size_t mtu = common_mtu();
+  peer_.mtu.limit_to(mtu == 0 ? wire::max_payload : mtu - std::min(mtu, peer_.layer().delivery().packet_overhead()));
+  peer_.forget_route();
+}
+
+void fabric_path::set_working(bool works) {
+  working_ = works;
+  ever_worked_ |= works;
+  const bool chosen = works || (demanded_ && theirs_.mtu != 0);
+  if (peer_.route().fabric && !chosen) ++env_.stats.verbs_fallbacks;
+  peer_.use_fabric(chosen);
 }
 
 void fabric_path::test() {
   if (theirs_.mtu != 0 && !testing() && !peer_.directory_.shut()) testing_.start(prove());
 }
 
+void fabric_path::test_now_and_then() {
+  if (env_.now() >= last_test_ + blind_test_interval) test();
+}
+
 task::routine fabric_path::prove() {
   peer_.path_in_doubt = peer_.route().fabric;
   co_await answered_.next_turn();
-  const std::uint64_t replies = peer_.replies_;
+  last_test_ = env_.now();
   number_ = static_cast<std::uint32_t>(env_.random());
   echoed_ = false;
+  const std::uint64_t replies = peer_.replies_;
   duration spent{};  // Not by the clock, so that a pause of our own condemns nothing.
-  for (unsigned round = 0; !echoed_ && !out_of_patience(round, spent, peer_.replies_ != replies); ++round) {
-    // A hello tells a dead path from a silent peer, and brings news of a new queue pair.
-    if (round != 0 && (working_ || demanded_ || ever_worked_)) peer_.on_doubt();
+  std::optional<verdict> found;
+  for (unsigned round = 0; !(found = judge(spent, peer_.replies_ - replies)); ++round) {
+    echoed_ = false;
     fabric_.meet(peer_.route(), theirs_);
-    if (fabric_.ready_for(peer_.where())) send_burst();
+    if (fabric_.ready_for(where_)) send_burst();
+    // A hello tells a dead path from a silent peer, and carries news of new queue pairs both ways.
+    if (round != 0) peer_.on_doubt();
     const duration wait = peer_.round_trip.timeout(round);
     spent += wait;
     co_await answered_.until([this] { return echoed_; }, env_.now() + wait);
   }
-  conclude(echoed_);
+  conclude(*found);
 }
 
-bool fabric_path::out_of_patience(unsigned rounds, duration spent, bool peer_answered) const {
-  if (theirs_.mtu == 0) return true;
-  if (rounds < fewest_rounds) return false;
-  if (!peer_.wanted() && !peer_.awaits_answer() && spent >= bring_up_time) return true;
-  if (demanded_) return env_.options.peer_timeout && spent >= *env_.options.peer_timeout;
-  return working_ ? peer_answered : spent >= bring_up_time;
+bool fabric_path::needed() const { return peer_.wanted() || peer_.awaits_answer(); }
+
+std::optional<fabric_path::verdict> fabric_path::judge(duration spent, std::uint64_t answers) const {
+  if (theirs_.mtu == 0 || peer_.state().status == peer_status::closed) return verdict::unknown;
+  if (echoed_ && fabric_.ready_for(where_)) return verdict::works;
+  if (working_ && !demanded_ && !fabric_.ready_for(where_)) return verdict::broken;
+  const time_limit patience = demanded_ && needed() ? env_.options.peer_timeout
+                              : working_            ? failover_time
+                                                    : bring_up_time;
+  if (answers >= answers_to_blame && patience && spent >= *patience) return verdict::broken;
+  if (!needed() && spent >= 2 * bring_up_time) return verdict::unknown;
+  return std::nullopt;
 }
 
 void fabric_path::send_burst() {
   greeting probe = greeting::from(env_, command::probe);
   probe.number = number_;
-  const std::size_t size = std::min(theirs_.mtu, own_address().mtu);
+  const std::size_t size = common_mtu();
   for (int i = 0; i < fabric_burst_packets; ++i) probe.send(peer_.layer().delivery().out(), peer_.route(), size);
 }
 
@@ -72,8 +113,9 @@ void fabric_path::on_probe(const greeting& theirs, const path& from) {
   greeting echo = greeting::from(env_, command::echo);
   echo.answers = theirs.command;
   echo.number = theirs.number;
-  if (fabric_.ready_for(peer_.where())) echo.send(peer_.layer().delivery().out(), from);
-  test_if_down();
+  const bool ready = fabric_.ready_for(where_);
+  if (ready) echo.send(peer_.layer().delivery().out(), from);
+  if (!ready || !working_) test();
 }
 
 void fabric_path::on_echo(const greeting& theirs) {
@@ -82,36 +124,29 @@ void fabric_path::on_echo(const greeting& theirs) {
   answered_.notify();
 }
 
-// Packets must fit both paths, so that either can carry a resend.
-void fabric_path::carry_data() {
-  const std::size_t mtu = std::min(theirs_.mtu, own_address().mtu);
-  peer_.mtu.limit_to(mtu - std::min(mtu, peer_.layer().delivery().packet_overhead()));
-  peer_.use_fabric(true);
-}
-
-void fabric_path::conclude(bool works) {
-  const bool fell_back = !works && !demanded_ && peer_.route().fabric;
-  env_.stats.verbs_fallbacks += fell_back ? 1 : 0;
-  working_ = works;
-  ever_worked_ |= works;
+void fabric_path::conclude(verdict found) {
   peer_.path_in_doubt = false;
   peer_.proving_.notify();
-  if (works) return carry_data();
-  if (!demanded_ || theirs_.mtu == 0) return peer_.use_fabric(false);
-  if (!peer_.wanted() && !peer_.awaits_answer()) return;
+  if (found == verdict::unknown) return;
+  tried_ = true;
+  if (found == verdict::works && !working_) size_packets();  // Our own port may have come back with another MTU.
+  set_working(found == verdict::works);
+  if (working_) return;
+  fabric_.distrust(where_);
+  if (!demanded_ || !needed()) return;
 
-  const std::error_code cause = failure(errc::peer_unreachable, peer_.where().to_string() + ": " + reason());
+  const std::error_code cause = failure(errc::peer_unreachable, where_.to_string() + ": " + reason());
   peer_.lose(cause, peer_status::unreachable);
   while (connect_attempt* const each = peer_.attempts_.front()) each->finish(cause);
 }
 
 std::string fabric_path::reason() const {
-  if (theirs_.mtu == 0) return peer_.greeted() ? "the peer has no verbs device" : "the peer has not answered a hello";
+  if (theirs_.mtu == 0) return peer_.greeted() ? "the peer does not use verbs" : "the peer has not answered a hello";
   if (working_) return "the verbs path is proven";
-  if (const std::string trouble = fabric_.trouble(peer_.where()); !trouble.empty()) return trouble;
-  if (testing() && !ever_worked_) return "the verbs path is being tried";
-  return ever_worked_ ? "the verbs path stopped carrying packets"
-                      : "the verbs path carries no packets; check both GIDs and the switch";
+  if (std::string trouble = fabric_.trouble(where_); !trouble.empty()) return trouble;
+  if (!theirs_.usable()) return "the peer's verbs port is down";
+  if (ever_worked_) return "the verbs path stopped carrying packets";
+  return tried_ ? "the verbs path carries no packets; check both GIDs and the switch" : "the verbs path is being tried";
 }
 
 }  // namespace uet::probe

@@ -25,6 +25,7 @@ class fabric_path : public cached {
   void test_if_down() {
     if (!working_) test();
   }
+  void test_now_and_then();
   bool testing() const { return testing_.running(); }
   fabric_address own_address() const;
 
@@ -34,11 +35,17 @@ class fabric_path : public cached {
   std::string reason() const;
 
  private:
+  enum class verdict : std::uint8_t { works, broken, unknown };
+
+  std::size_t common_mtu() const { return std::min(theirs_.mtu, own_address().mtu); }
+  void size_packets();
+  void set_working(bool works);
   task::routine prove();
   void send_burst();
-  bool out_of_patience(unsigned rounds, duration spent, bool peer_answered) const;
-  void carry_data();
-  void conclude(bool works);
+  bool needed() const;
+  /// Empty while the test should go on.
+  std::optional<verdict> judge(duration spent, std::uint64_t answers) const;
+  void conclude(verdict found);
 
   record& peer_;
   address where_;
@@ -47,6 +54,8 @@ class fabric_path : public cached {
   bool demanded_;
   fabric_address theirs_;
   std::uint32_t number_ = 0;
+  time_point last_test_;
+  bool tried_ = false;
   bool echoed_ = false;
   bool working_ = false;
   bool ever_worked_ = false;

@@ -187,6 +187,10 @@ bool record::admits(const wire::ses_request* first, const path& from) {
 void record::on_path_proven() { change_state({peer_status::connected, state_.incarnation}); }
 
 void record::on_send_error(const outgoing_batch& refused) {
+  if (refused.path.fabric && refused.error == std::errc::network_down) {
+    if (fabric_) fabric_->test();
+    return;
+  }
   if (refused.error != std::errc::message_size) {
     if (send_error_ != refused.error) env_.log.note(log_level::warning, where(), "cannot be sent to", refused.error);
     send_error_ = refused.error;

@@ -50,6 +50,9 @@ class record final : public ses::correspondent, public list_node<record> {
   void watch() override;
   void on_doubt() override;
   void on_path_doubt() override { fabric_->test(); }
+  void review_path() override {
+    if (fabric_) fabric_->test_now_and_then();
+  }
   void on_disowned() override;
   void on_last_context_ended() override;
 

@@ -34,7 +34,11 @@ link_info endpoint::link() const { return driver_->link(); }
 
 endpoint_stats endpoint::stats() const { return driver_->stats(); }
 
-peer_stats endpoint::stats(const peer& whom) const { return driver_->engine().stats(whom); }
+peer_stats endpoint::stats(const peer& whom) const {
+  peer_stats found = driver_->engine().stats(whom);
+  if (const link_info& own = driver_->link(); !own.has_verbs && !own.verbs.empty()) found.path_reason = own.verbs;
+  return found;
+}
 
 peer_state endpoint::state(const peer& whom) const {
   const probe::record* const known = driver_->engine().find(whom);

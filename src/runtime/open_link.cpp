@@ -9,15 +9,23 @@
 namespace uet::runtime {
 namespace {
 
-std::unique_ptr<link::link> add_verbs([[maybe_unused]] std::unique_ptr<link::socket_link>& udp,
-                                      [[maybe_unused]] const endpoint_options& options,
+/// Null if verbs is lacking and was not demanded.
+std::unique_ptr<link::link> add_verbs(std::unique_ptr<link::socket_link>& udp, const endpoint_options& options,
                                       [[maybe_unused]] const link::tuning& sizes) {
 #if UET_WITH_VERBS
-  return std::make_unique<verbs::verbs_link>(udp, options,
-                                             sizes.verbs_calls != nullptr ? *sizes.verbs_calls : verbs::calls{});
+  try {
+    return std::make_unique<verbs::verbs_link>(udp, options,
+                                               sizes.verbs_calls != nullptr ? *sizes.verbs_calls : verbs::calls{});
+  } catch (const std::system_error& error) {
+    if (options.backend == backend::verbs) throw;
+    udp->explain_lack_of_verbs(verbs::explanation_in(error));
+  }
 #else
-  throw std::system_error{failure(errc::backend_unavailable, "verbs: this build of uet has no rdma-core")};
+  const std::string lack = "this build of uet has no rdma-core; build it with -DUET_WITH_VERBS=ON";
+  if (options.backend == backend::verbs) throw std::system_error{failure(errc::backend_unavailable, "verbs: " + lack)};
+  udp->explain_lack_of_verbs(lack);
 #endif
+  return nullptr;
 }
 
 bool is_loopback(const ip_address& ip) { return ip.is_v4() ? ip.bytes[12] == 127 : ip == ip_address::v6_loopback(); }
@@ -32,12 +40,8 @@ std::unique_ptr<link::link> open_link(const address& local, const endpoint_optio
     udp->explain_lack_of_verbs("another back end was asked for");
   } else if (is_loopback(local.ip) && options.verbs_device.empty()) {
     udp->explain_lack_of_verbs("the local address is a loopback one");
-  } else {
-    try {
-      return add_verbs(udp, options, sizes);
-    } catch (const std::system_error& error) {
-      udp->explain_lack_of_verbs(error.what());
-    }
+  } else if (std::unique_ptr<link::link> both = add_verbs(udp, options, sizes)) {
+    return both;
   }
   return udp;
 }

@@ -18,6 +18,7 @@ class datagrams::operation final : public task::operation, public list_node<oper
     header.hd = label_.immediate.has_value();
     header.header_data = label_.immediate.value_or(0);
     datagrams::write(owner_.out_, to_->route(), header, load_.bytes);
+    to_->review_path();  // No missing answer would tell that it is cut.
   }
 
   void interrupt(std::error_code reason) override {

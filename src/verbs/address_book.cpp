@@ -5,22 +5,23 @@
 #include <bit>
 
 namespace uet::verbs {
-namespace {
 
-bool same_port(const fabric_address& a, const fabric_address& b) { return a.gid == b.gid && a.lid == b.lid; }
-
-}  // namespace
+void address_book::start_over(std::shared_ptr<const device> owner) {
+  device_ = std::move(owner);
+  for (auto each = entries_.begin(); each != entries_.end(); ++each) each.value().port = nullptr;
+  ports_.clear();
+  waiting_.clear();
+  advance_resolutions();
+}
 
 address_book::entry& address_book::entry_for(const path& to) {
   entry& found = entries_[to.remote];
   while (found.own_token == 0) {
     if (const std::uint32_t token = random_(); !tokens_.contains(token)) found.own_token = token;
   }
-  tokens_[found.own_token] = found.path = {.remote = to.remote, .local = to.local, .fabric = true};
+  tokens_[found.own_token] = {.remote = to.remote, .local = to.local, .fabric = true};
   return found;
 }
-
-std::uint32_t address_book::token_for(const path& to) { return entry_for(to).own_token; }
 
 const path* address_book::path_of(std::uint32_t token) const {
   const auto found = tokens_.find(token);
@@ -28,66 +29,96 @@ const path* address_book::path_of(std::uint32_t token) const {
 }
 
 void address_book::meet(const path& to, const fabric_address& theirs) {
-  collect();
+  advance_resolutions();
   entry& peer = entry_for(to);
-  if (!same_port(std::exchange(peer.theirs, theirs), theirs)) peer.where.handle = nullptr;
-  peer.where.queue_pair = theirs.queue_pair;
-  peer.where.token = theirs.token;
-  if (peer.where.handle || peer.resolving || resolutions_.size() == max_resolutions) return;
-
-  const ibv_ah_attr route{.grh = {.dgid = std::bit_cast<ibv_gid>(theirs.gid),
-                                  .sgid_index = static_cast<std::uint8_t>(device_.gid().index),
-                                  .hop_limit = 64,
-                                  .traffic_class = static_cast<std::uint8_t>(dscp_ << 2 | IPTOS_ECN_ECT0)},
-                          .dlid = theirs.lid,
-                          .is_global = 1,
-                          .port_num = device_.gid().port};
-  const auto create = [&api = device_.api(), domain = device_.domain(), route = route]() mutable {
-    ibv_ah* const made = api.create_ah(domain, &route);
-    if (made == nullptr) throw std::system_error{errno, std::system_category(), "ibv_create_ah"};
-    return std::shared_ptr<ibv_ah>{made, api.destroy_ah};
-  };
-  resolutions_.push_back({to.remote, theirs, std::async(std::launch::async, create)});
-  peer.resolving = true;
+  peer.theirs = theirs;
+  const address name{.ip = theirs.gid, .port = theirs.lid};
+  if (!device_ || !theirs.usable()) return leave_port(peer);
+  if (!peer.port || peer.port->name != name) {
+    leave_port(peer);
+    peer.port = ports_[name].lock();
+    if (!peer.port) ports_[name] = peer.port = std::make_shared<remote_port>(remote_port{.name = name});
+  }
+  if (peer.port->trusted || std::exchange(peer.port->resolving, true)) return;
+  waiting_.push_back(peer.port);
+  advance_resolutions();
 }
 
-void address_book::collect() {
-  std::erase_if(resolutions_, [this](resolution& each) {
-    if (each.handle.wait_for(std::chrono::seconds{0}) != std::future_status::ready) return false;
-    const auto found = entries_.find(each.peer);
-    if (found == entries_.end()) return true;
-    entry& peer = found.value();
-    peer.resolving = false;
+void address_book::leave_port(entry& peer) {
+  if (peer.port.use_count() == 1) ports_.erase(peer.port->name);
+  peer.port = nullptr;
+}
+
+void address_book::advance_resolutions() {
+  std::erase_if(resolutions_, [](resolution& each) {
+    if (each.handle.wait_for(std::chrono::seconds{0}) == std::future_status::timeout) return false;
+    const std::shared_ptr<remote_port> port = each.port.lock();
+    if (!port) return true;
+    port->resolving = false;
     try {
-      if (same_port(peer.theirs, each.theirs)) peer.where.handle = each.handle.get();
-      peer.trouble.clear();
+      port->handle = each.handle.get();
+      port->trusted = true;
+      port->trouble.clear();
     } catch (const std::system_error& error) {
-      peer.trouble = error.what();
+      port->trouble = error.what();
     }
     return true;
   });
+  for (; !waiting_.empty() && resolutions_.size() < max_threads; waiting_.pop_front()) {
+    if (const auto port = waiting_.front().lock()) resolutions_.push_back({port, resolve(port->name)});
+  }
 }
 
-const destination* address_book::find(const address& peer) {
+// Where no thread can be started, the call is made by whoever takes the result.
+std::future<std::shared_ptr<ibv_ah>> address_book::resolve(const address& name) const {
+  ibv_ah_attr route{.grh = {.dgid = std::bit_cast<ibv_gid>(name.ip),
+                            .sgid_index = static_cast<std::uint8_t>(device_->gid().index),
+                            .hop_limit = 64,
+                            .traffic_class = static_cast<std::uint8_t>(dscp_ << 2 | IPTOS_ECN_ECT0)},
+                    .dlid = name.port,
+                    .is_global = 1,
+                    .port_num = device_->gid().port};
+  return std::async(std::launch::async | std::launch::deferred, [owner = device_, route, gid = name.ip]() mutable {
+    ibv_ah* const made = owner->api().create_ah(owner->domain(), &route);
+    if (const int error = errno; made == nullptr) {
+      throw std::system_error{error, std::system_category(), "ibv_create_ah cannot reach GID " + text_of(gid)};
+    }
+    return std::shared_ptr<ibv_ah>{made, [owner](ibv_ah* handle) { owner->api().destroy_ah(handle); }};
+  });
+}
+
+void address_book::distrust(const address& peer) {
   const auto found = entries_.find(peer);
-  if (found == entries_.end()) return nullptr;
-  if (found->second.resolving) collect();
-  return found->second.where.handle ? &found->second.where : nullptr;
+  if (found != entries_.end() && found->second.port) found->second.port->trusted = false;
+}
+
+void address_book::forget(const address& peer) {
+  const auto found = entries_.find(peer);
+  if (found == entries_.end()) return;
+  leave_port(found.value());
+  tokens_.erase(found->second.own_token);
+  entries_.erase(peer);
+}
+
+bool address_book::takes(const address& peer, std::size_t size) const {
+  const auto found = entries_.find(peer);
+  return found != entries_.end() && size <= found->second.theirs.mtu;
+}
+
+std::optional<destination> address_book::find(const address& peer) {
+  const auto found = entries_.find(peer);
+  if (found == entries_.end() || !found->second.port) return std::nullopt;
+  const entry& known = found->second;
+  if (known.port->resolving) advance_resolutions();
+  if (!known.port->handle) return std::nullopt;
+  return destination{known.port->handle, known.theirs.queue_pair, known.theirs.token};
 }
 
 std::string address_book::trouble(const address& peer) const {
   const auto found = entries_.find(peer);
-  return found != entries_.end() ? found->second.trouble : std::string{};
-}
-
-void address_book::forget(const address& peer) {
-  if (const auto found = entries_.find(peer); found != entries_.end()) tokens_.erase(found->second.own_token);
-  entries_.erase(peer);
-}
-
-void address_book::drop_handles() {
-  for (auto each = entries_.begin(); each != entries_.end(); ++each) each.value().where.handle = nullptr;
-  for (resolution& each : resolutions_) each.theirs = {};
+  if (found == entries_.end() || !found->second.port) return {};
+  const remote_port& port = *found->second.port;
+  return port.handle || !port.trouble.empty() ? port.trouble : "GID " + text_of(port.name.ip) + " is being resolved";
 }
 
 }  // namespace uet::verbs

@@ -6,8 +6,6 @@
 #include <string>
 #include <system_error>
 
-#include "base/failure.hpp"
-
 namespace uet::verbs {
 
 /// The functions of libibverbs that we use, so that a test can produce the faults that a device will not. Posting,
@@ -43,14 +41,11 @@ struct calls {
 template <class Object>
 using owned = std::unique_ptr<Object, int (*)(Object*)>;
 
-/// An error that names the step, the cause, and what to do about it.
-[[noreturn]] inline void fail(const std::string& explanation) {
-  throw std::system_error{failure(errc::backend_unavailable, "verbs: " + explanation)};
-}
-
-[[noreturn]] inline void fail(const std::string& step, int error, const std::string& remedy = {}) {
-  fail(step + ": " + std::system_category().message(error) + (remedy.empty() ? "" : "; " + remedy));
-}
+/// Throws errc::backend_unavailable, naming the step, the cause, and what to do about it.
+[[noreturn]] void fail(const std::string& explanation);
+[[noreturn]] void fail(std::string_view step, int error, std::string remedy = {});
+/// What `fail` was told.
+std::string explanation_in(const std::system_error& error);
 
 /// Takes charge of what a call returned, or throws what `errno` says of it.
 template <class Object>

@@ -13,7 +13,7 @@ void make_nonblocking_and_private(int descriptor) {
   fcntl(descriptor, F_SETFD, FD_CLOEXEC);
 }
 
-device::device(const calls& api, const ip_address& local, const endpoint_options& options) : api_(api) {
+device::device(const calls& api, const chooser& choose) : api_(api) {
   int count = 0;
   const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices{api.get_device_list(&count), api.free_device_list};
   if (!devices || count == 0) fail("no RDMA device; load its driver and install ibverbs-providers, or use UDP");
@@ -22,15 +22,17 @@ device::device(const calls& api, const ip_address& local, const endpoint_options
   std::vector<gid_entry> table;
   int open_error = 0;
   for (ibv_device* const each : std::span{devices.get(), static_cast<std::size_t>(count)}) {
+    if (each->transport_type != IBV_TRANSPORT_IB) continue;  // iWARP has no datagrams, and the rest no immediate data.
     if (ibv_context* const context = api.open_device(each)) {
       std::ranges::move(table_of(opened.emplace_back(context, api.close_device).get()), std::back_inserter(table));
     } else {
       open_error = errno;
     }
   }
+  if (opened.empty() && open_error == 0) fail("no RDMA device here is InfiniBand or RoCE; use UDP");
   if (opened.empty()) fail("ibv_open_device", open_error, "check the permissions of /dev/infiniband");
 
-  gid_ = choose_gid(table, local, options);
+  gid_ = choose(table);
   context_ =
       std::move(*std::ranges::find_if(opened, [this](const auto& each) { return gid_.device == each->device->name; }));
   make_nonblocking_and_private(context_->async_fd);
@@ -38,28 +40,36 @@ device::device(const calls& api, const ip_address& local, const endpoint_options
 }
 
 std::vector<gid_entry> device::table_of(ibv_context* opened) const {
-  std::vector<ibv_gid_entry> raw(1024);
-  raw.resize(static_cast<std::size_t>(std::max<ssize_t>(api_.query_gid_table(opened, raw.data(), raw.size(), 0), 0)));
   std::vector<gid_entry> table;
-  for (const ibv_gid_entry& each : raw) {
-    const auto port = static_cast<std::uint8_t>(each.port_num);
+  std::size_t room = 0;
+  for (int number = 1, ports = limits_of(opened).phys_port_cnt; number <= ports; ++number) {
+    const auto port = static_cast<std::uint8_t>(number);
     ibv_port_attr state{};
-    if (api_.query_port(opened, port, &state) != 0) continue;
+    if (const int error = api_.query_port(opened, port, &state)) fail("ibv_query_port", error);
+    room += static_cast<std::size_t>(state.gid_tbl_len);
     table.push_back({.device = opened->device->name,
                      .port = port,
-                     .index = each.gid_index,
-                     .gid = std::bit_cast<ip_address>(each.gid.raw),
-                     .type = static_cast<gid_entry::kind>(each.gid_type),
                      .port_active = state.state == IBV_PORT_ACTIVE,
                      .mtu = static_cast<std::uint16_t>(128U << state.active_mtu),
                      .lid = state.lid});
   }
+
+  std::vector<ibv_gid_entry> gids(room);
+  const ssize_t count = api_.query_gid_table(opened, gids.data(), gids.size(), 0);
+  if (count < 0) fail("ibv_query_gid_table", static_cast<int>(-count));
+  for (const ibv_gid_entry& each : std::span{gids}.first(static_cast<std::size_t>(count))) {
+    gid_entry entry = table.at(each.port_num - 1);
+    entry.index = each.gid_index;
+    entry.gid = std::bit_cast<ip_address>(each.gid.raw);
+    entry.type = static_cast<gid_entry::kind>(each.gid_type);
+    table.push_back(std::move(entry));
+  }
   return table;
 }
 
-ibv_device_attr device::limits() const {
+ibv_device_attr device::limits_of(ibv_context* opened) const {
   ibv_device_attr attributes{};
-  if (const int error = api_.query_device(context(), &attributes)) fail("ibv_query_device", error);
+  if (const int error = api_.query_device(opened, &attributes)) fail("ibv_query_device", error);
   return attributes;
 }
 
@@ -74,22 +84,18 @@ device::news device::take_events() {
       case IBV_EVENT_CQ_ERR:
       case IBV_EVENT_QP_FATAL:
       case IBV_EVENT_QP_REQ_ERR:
-      case IBV_EVENT_QP_ACCESS_ERR:
-      case IBV_EVENT_DEVICE_FATAL: found.queues_failed = true; break;
+      case IBV_EVENT_QP_ACCESS_ERR: found.queues_failed = true; break;
+      case IBV_EVENT_DEVICE_FATAL: found.gone = true; break;
       default: break;
     }
   }
+  found.gone |= errno == EIO;  // Its descriptor now wakes us for ever.
   return found;
 }
 
-std::string device::refresh() {
-  const std::vector<gid_entry> table = table_of(context());
-  const auto same = std::ranges::find_if(table, [this](const gid_entry& each) {
-    return each.port == gid_.port && each.gid == gid_.gid && each.type == gid_.type;
-  });
-  if (same == table.end()) return "the GID of " + gid_.device + " has gone";
-  gid_ = *same;
-  return gid_.port_active ? "" : "the port of " + gid_.device + " is down";
+bool device::refresh() {
+  const gid_entry now = find_again(table_of(context()), gid_);
+  return std::exchange(gid_, now) != now;
 }
 
 }  // namespace uet::verbs

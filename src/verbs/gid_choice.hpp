@@ -8,7 +8,7 @@
 
 namespace uet::verbs {
 
-/// One entry of one port's GID table.
+/// One entry of one port's GID table. Each port has an empty one too, so that a port with no GID is still seen.
 struct gid_entry {
   enum class kind : std::uint8_t { infiniband, roce_v1, roce_v2 };
 
@@ -29,5 +29,9 @@ struct gid_entry {
 /// The entry that the options name; else the RoCEv2 one for the local address; else a routable RoCEv2 one; else
 /// InfiniBand. Throws errc::backend_unavailable, with the remedy.
 gid_entry choose_gid(std::span<const gid_entry> table, const ip_address& local, const endpoint_options& options);
+/// The same GID by its value, since it may be at another index after a link has flapped. Throws if it is of no use now.
+gid_entry find_again(std::span<const gid_entry> table, const gid_entry& earlier);
+
+std::string text_of(const ip_address& gid);
 
 }  // namespace uet::verbs

@@ -10,8 +10,8 @@ namespace uet::verbs {
 /// no cache of registrations to outlive it.
 class packet_pool {
  public:
-  /// Makes `most` slots, or fewer if the locked-memory limit demands it.
-  packet_pool(const device& owner, std::size_t slot_size, std::size_t most);
+  /// Throws errc::backend_unavailable.
+  packet_pool(const device& owner, std::size_t slot_size, std::size_t slots);
 
   std::size_t slots() const { return slots_; }
   std::span<std::byte> slot(std::size_t index) const { return {memory_.get() + index * slot_size_, slot_size_}; }

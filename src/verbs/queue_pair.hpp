@@ -23,22 +23,29 @@ class queue_pair {
     bool congestion_mark;
   };
 
-  /// Throws errc::backend_unavailable.
-  explicit queue_pair(const device& owner);
+  /// With `slots` buffers in each direction. Throws errc::backend_unavailable.
+  queue_pair(const device& owner, std::size_t slots);
   queue_pair(const queue_pair&) = delete;
   queue_pair& operator=(const queue_pair&) = delete;
   ~queue_pair();
 
   std::uint32_t number() const { return pair_->qp_num; }
-  std::size_t mtu() const { return mtu_; }
   int descriptor() const { return channel_->fd; }
-  bool failed() const { return failed_; }
+  bool failed() const { return !fault_.empty(); }
+  const std::string& fault() const { return fault_; }
 
-  /// The buffer for one packet, to fill before the next `post_sends`. Empty when too many are waiting.
+  /// False when every buffer holds a packet that the device has yet to send.
+  bool make_room();
+  /// After `make_room`: the buffer for one packet, to fill at once.
   std::span<std::byte> add_send(const destination& to, std::size_t size);
   void post_sends();
+  /// Waits a short while for the device to send what it has been given, which destruction would discard.
+  void finish_sends();
+
   /// The result is good until the next `receive` or `prepare_to_sleep`.
   std::span<const arrival> receive();
+  /// The same, leaving nothing behind.
+  std::span<const arrival> receive_all();
   bool backlogged() const { return backlogged_; }
   /// Asks for an event at the next completion. False if one came first.
   bool prepare_to_sleep();
@@ -53,10 +60,13 @@ class queue_pair {
   /// Every UD receive starts with room for a routing header.
   static constexpr std::size_t routing_header = 40;
 
+  bool full() const { return static_cast<std::size_t>(sends_.size()) == send_pool_.slots(); }
   void create(const ibv_device_attr& limits);
   void activate();
   void post_receives();
   void poll();
+  void check(const char* step, int error);
+  std::span<const arrival> hand_out();
   void take(const ibv_wc& done);
   bool marked(const ibv_wc& done, std::span<const std::byte> buffer) const;
   std::span<std::byte> send_slot(std::int64_t index) const {
@@ -73,6 +83,7 @@ class queue_pair {
   owned<ibv_qp> pair_{nullptr, nullptr};
   std::size_t receive_depth_ = 0;
   std::int64_t send_depth_ = 0;
+  std::int64_t signal_period_ = 1;
   std::size_t inline_limit_ = 0;
 
   ring<queued_send> sends_;     ///< From the oldest not known to be complete.
@@ -85,7 +96,7 @@ class queue_pair {
   std::vector<std::size_t> free_slots_;
   unsigned unacknowledged_events_ = 0;
   bool backlogged_ = false;
-  bool failed_ = false;
+  std::string fault_;  ///< The first, since the rest follow from it.
 };
 
 }  // namespace uet::verbs

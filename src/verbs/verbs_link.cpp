@@ -5,18 +5,29 @@
 namespace uet::verbs {
 namespace {
 
-/// Reading the device's events is a system call, so while polling it is done only now and then.
-constexpr unsigned polls_per_device_check = 4096;
+// Polling a completion queue costs no system call, so those that the rest would cost are made only now and then.
+constexpr std::size_t polls_per_device_check = 4096;
+constexpr std::size_t reads_until_udp_is_quiet = 1024;
+constexpr std::size_t work_per_quiet_udp_read = 32;
+
+constexpr std::size_t most_slots = 1024;
+constexpr std::size_t fewest_slots = 32;
+/// Making a queue pair takes milliseconds, and a fault may come straight back.
+constexpr duration recovery_interval = 100ms;
 
 }  // namespace
 
 verbs_link::verbs_link(std::unique_ptr<uet::link::socket_link>& udp, const endpoint_options& options, const calls& api)
-    : device_(api, udp->local_address().ip, options),
-      book_(device_, options.dscp),
-      queues_(std::in_place, device_),
-      wake_ups_(epoll_create1(EPOLL_CLOEXEC)) {
-  for (const int each : {udp->wait_descriptor(), device_.context()->async_fd, queues_->descriptor()}) watch(each);
+    : api_(api), wake_ups_(epoll_create1(EPOLL_CLOEXEC)), book_(options.dscp) {
+  if (const int error = errno; wake_ups_.get() < 0) fail("epoll_create1", error);
+  open_device([&](std::span<const gid_entry> table) { return choose_gid(table, udp->local_address().ip, options); });
+  open_queues();
+  watch(udp->wait_descriptor());
   udp_ = std::move(udp);
+}
+
+verbs_link::~verbs_link() {
+  if (queues_) queues_->finish_sends();
 }
 
 void verbs_link::watch(int descriptor) const {
@@ -24,10 +35,13 @@ void verbs_link::watch(int descriptor) const {
   if (epoll_ctl(wake_ups_.get(), EPOLL_CTL_ADD, descriptor, &readable) != 0) fail("epoll_ctl", errno);
 }
 
+// Closing it is not enough, if a forked child has a copy.
+void verbs_link::unwatch(int descriptor) const { epoll_ctl(wake_ups_.get(), EPOLL_CTL_DEL, descriptor, nullptr); }
+
 link_info verbs_link::info() const {
   link_info facts = udp_->info();
   facts.has_verbs = true;
-  facts.verbs = device_.gid().describe();
+  facts.verbs = gid_.describe();
   return facts;
 }
 
@@ -39,44 +53,47 @@ void verbs_link::report(link_stats& stats) const {
   stats.verbs_rebuilds = rebuilds_;
 }
 
+// Hellos and meetings are repeated while a path is down, which covers a recovery that raised no event.
 fabric_address verbs_link::advertise(const path& to) {
-  const gid_entry& own = device_.gid();
-  return {own.gid, queues_ ? queues_->number() : 0, book_.token_for(to), own.mtu, own.lid};
+  recover();
+  return {gid_.gid, queues_ ? queues_->number() : 0, book_.token_for(to), gid_.mtu, gid_.lid};
 }
 
-// The core asks again every second while a path is down, which covers a recovery that raised no event.
 void verbs_link::meet(const path& to, const fabric_address& theirs) {
-  if (!queues_) rebuild();
-  if (queues_) book_.meet(to, theirs);
+  recover();
+  book_.meet(to, theirs);
 }
 
 void verbs_link::send(std::span<outgoing_batch> batches) {
-  // A packet made before the path was proven may be too large for it.
+  // UDP takes a packet that was made before the peer's MTU was known, and the last ACKs to a forgotten peer.
   const auto takes_verbs = [this](const outgoing_batch& batch) {
-    return batch.path.fabric && batch.segment_size <= device_.gid().mtu;
+    return batch.path.fabric && batch.segment_size <= gid_.mtu && book_.takes(batch.path.peer(), batch.segment_size);
   };
   while (!batches.empty()) {
+    for (; !batches.empty() && takes_verbs(batches.front()); batches = batches.subspan(1)) {
+      send_on_queue_pair(batches.front());
+    }
+    if (queues_) queues_->post_sends();
     const auto on_udp = static_cast<std::size_t>(std::ranges::find_if(batches, takes_verbs) - batches.begin());
-    on_udp != 0 ? udp_->send(batches.first(on_udp)) : send_on_queue_pair(batches.front());
-    batches = batches.subspan(std::max<std::size_t>(on_udp, 1));
+    if (on_udp != 0) udp_->send(batches.first(on_udp));
+    batches = batches.subspan(on_udp);
   }
-  if (queues_) queues_->post_sends();
 }
 
 void verbs_link::send_on_queue_pair(outgoing_batch& batch) {
-  const destination* const to = queues_ ? book_.find(batch.path.remote) : nullptr;
-  if (to == nullptr) {
+  const std::optional<destination> to = book_.find(batch.path.peer());
+  if (!to || !queues_) {
     batch.error = make_error_code(std::errc::network_down);
     return;
   }
   slice rest{};
   auto next = batch.slices.begin();
-  for (std::size_t left = batch.bytes; left != 0; ++packets_sent_) {
-    std::span<std::byte> slot = queues_->add_send(*to, std::min(left, batch.segment_size));
-    if (slot.empty()) {
+  for (std::size_t left = batch.bytes; left != 0;) {
+    if (!queues_->make_room()) {
       batch.error = make_error_code(std::errc::no_buffer_space);
       return;
     }
+    std::span<std::byte> slot = queues_->add_send(*to, std::min(left, batch.segment_size));
     for (left -= slot.size(); !slot.empty();) {
       if (rest.size == 0) rest = *next++;
       const std::size_t count = std::min(rest.size, slot.size());
@@ -85,50 +102,112 @@ void verbs_link::send_on_queue_pair(outgoing_batch& batch) {
       slot = slot.subspan(count);
     }
   }
+  packets_sent_ += batch.packets;
 }
 
+// What came over verbs is taken after the socket is read and handed over first, so a goodbye cannot overtake an ACK.
 std::span<const incoming_batch> verbs_link::receive() {
   if (++polls_ % polls_per_device_check == 0 || (queues_ && queues_->failed())) check_device();
-  received_.clear();
-  if (queues_) {
-    for (const queue_pair::arrival& each : queues_->receive()) {
-      const path* const from = book_.path_of(each.token);
-      ++(from != nullptr ? packets_received_ : strangers_);
-      if (from != nullptr) received_.push_back({*from, each.bytes, each.bytes.size(), each.congestion_mark});
-    }
+  std::span<const incoming_batch> over_udp;
+  if (udp_due()) {
+    over_udp = udp_->receive();
+    quiet_udp_reads_ = over_udp.empty() ? quiet_udp_reads_ + 1 : 0;
   }
-  std::ranges::copy(udp_->receive(), std::back_inserter(received_));
+  if (!queues_) return over_udp;
+
+  received_.clear();
+  for (const queue_pair::arrival& each : over_udp.empty() ? queues_->receive() : queues_->receive_all()) {
+    const path* const from = book_.path_of(each.token);
+    ++(from != nullptr ? packets_received_ : strangers_);
+    if (from != nullptr) received_.push_back({*from, each.bytes, each.bytes.size(), each.congestion_mark});
+  }
+  work_since_udp_read_ += received_.size();
+  received_.insert(received_.end(), over_udp.begin(), over_udp.end());
   return received_;
 }
 
+bool verbs_link::udp_due() {
+  const bool quiet = polling_ && quiet_udp_reads_ >= reads_until_udp_is_quiet;
+  if (quiet && ++work_since_udp_read_ < work_per_quiet_udp_read) return false;
+  work_since_udp_read_ = 0;
+  return true;
+}
+
+void verbs_link::begin_polling() {
+  polling_ = true;
+  udp_->begin_polling();
+}
+
 bool verbs_link::prepare_to_sleep() {
+  polling_ = false;
   check_device();
   const bool udp_quiet = udp_->prepare_to_sleep();
   return (!queues_ || queues_->prepare_to_sleep()) && udp_quiet;
 }
 
-void verbs_link::check_device() {
-  const device::news news = device_.take_events();
-  const bool failed = news.queues_failed || (queues_ && queues_->failed());
-  if (!failed && !news.port_changed) return;
-  const gid_entry before = device_.gid();
-  // Every address added to the interface raises an event, which need not concern us.
-  if (!failed && queues_ && device_.refresh().empty() && device_.gid() == before) return;
+void verbs_link::open_device(const device::chooser& choose) {
+  auto opened = std::make_shared<device>(api_, choose);
+  watch(opened->context()->async_fd);
+  device_ = std::move(opened);
+}
+
+// Fewer buffers may fit the locked-memory limit.
+void verbs_link::open_queues() {
+  for (std::size_t slots = most_slots; !queues_; slots /= 2) {
+    try {
+      watch(queues_.emplace(*device_, slots).descriptor());
+    } catch (const std::system_error&) {
+      queues_.reset();
+      if (slots == fewest_slots) throw;
+    }
+  }
+  gid_ = device_->gid();
+  book_.start_over(device_);
+}
+
+void verbs_link::close_queues(std::string reason) {
+  outage_ = std::move(reason);
+  if (!queues_) return;
+  unwatch(queues_->descriptor());
   queues_.reset();
-  book_.drop_handles();
-  rebuild();
+  book_.start_over(nullptr);
+}
+
+void verbs_link::check_device() {
+  if (!device_) return;
+  const device::news news = device_->take_events();
+  if (news.gone) {
+    close_queues(gid_.device + " was reset or removed");
+    unwatch(device_->context()->async_fd);
+    device_.reset();
+    return;
+  }
+  if (queues_ && (news.queues_failed || queues_->failed())) {
+    close_queues("the queue pair failed: " + (queues_->failed() ? queues_->fault() : "the device reported an error"));
+  }
+  if (!news.port_changed) return;
+  try {
+    // Every address that is added to the interface raises an event, which need not concern us.
+    if (device_->refresh()) close_queues(gid_.device + " has changed its GID index or MTU");
+  } catch (const std::system_error& error) {
+    close_queues(explanation_in(error));
+  }
+  next_recovery_ = {};
 }
 
 // The new queue pair has a new number, which peers learn from the next hello.
-void verbs_link::rebuild() {
-  outage_ = device_.refresh();
-  if (!outage_.empty()) return;
+void verbs_link::recover() {
+  if (queues_) return;
+  const time_point now = std::chrono::steady_clock::now();
+  if (now < next_recovery_) return;
+  next_recovery_ = now + recovery_interval;
   try {
-    watch(queues_.emplace(device_).descriptor());
+    if (!device_) open_device([this](std::span<const gid_entry> table) { return find_again(table, gid_); });
+    device_->refresh();
+    open_queues();
     ++rebuilds_;
   } catch (const std::system_error& error) {
-    queues_.reset();
-    outage_ = error.what();
+    outage_ = explanation_in(error);
   }
 }
 
