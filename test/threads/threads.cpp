@@ -93,7 +93,7 @@ TEST_CASE("threads: endpoints on strands of a pool converse, and once they close
   for (const polling mode : {polling::never, polling::adaptive, polling::always}) {
     on_each_backend(
         [](pool& rig) {
-          converse(rig, scaled(1000));
+          converse(rig, static_cast<int>(scaled(1000)));
           await(on(rig.client, [&] { return rig.client.close(asio::use_future); }));
           await(on(rig.server, [&] { return rig.server.close(asio::use_future); }));
           rig.threads.clear();
