@@ -14,5 +14,9 @@ pkg_check_modules(uet_zmq REQUIRED IMPORTED_TARGET libzmq)
 add_executable(zeromq_stream zeromq_stream.cpp)
 target_link_libraries(zeromq_stream PRIVATE PkgConfig::uet_zmq fmt::fmt)
 
+find_package(CLI11 REQUIRED)
+add_executable(congestion congestion/main.cpp)
+target_link_libraries(congestion PRIVATE uet::sim fmt::fmt CLI11::CLI11)
+
 # What the benchmarks run, apart from the uet command and the programs that packages provide.
-add_custom_target(bench_peers DEPENDS asio_tcp_pingpong peer_costs_server peer_costs_client mixed_traffic zeromq_stream)
+add_custom_target(bench_peers DEPENDS congestion asio_tcp_pingpong peer_costs_server peer_costs_client mixed_traffic zeromq_stream)

@@ -55,22 +55,43 @@ class Bed:
 @contextlib.contextmanager
 def open_bed(link):
     """Yields a `Bed` whose link is up, and removes it afterwards."""
+    # 198.18.0.0/15 is reserved for benchmarks, and the namespaces have no route out.
+    with open_hosts("198.18.0.1", "198.18.0.2") as (server, client):
+        join(server, client, DEVICE, link.mtu)
+        for host in (server, client):
+            host.run("ip", "address", "add", f"{host.address}/24", "dev", DEVICE)
+            if link.drops_per_thousand:
+                _make_lossy(host, link)
+        yield Bed(server, client)
+
+
+@contextlib.contextmanager
+def open_hosts(*addresses):
+    """Yields a `Host` in a namespace of its own for each address. They take the cores in turn."""
     prefix = f"uet-{uuid.uuid4().hex[:12]}"
     cores = sorted(os.sched_getaffinity(0))
-    # 198.18.0.0/15 is reserved for benchmarks, and the namespaces have no route out.
-    server = Host(f"{prefix}-server", "198.18.0.1", cores[0])
-    client = Host(f"{prefix}-client", "198.18.0.2", cores[1 % len(cores)])
+    hosts = [Host(f"{prefix}-{i}", address, cores[i % len(cores)]) for i, address in enumerate(addresses)]
     with contextlib.ExitStack() as cleanup:
-        for host in (server, client):
+        for host in hosts:
             _run("ip", "netns", "add", host.namespace)
             cleanup.callback(_run, "ip", "netns", "delete", host.namespace)
-        _run("ip", "-n", server.namespace, "link", "add", DEVICE, "type", "veth",
-             "peer", "name", DEVICE, "netns", client.namespace)
-        for host in (server, client):
-            _configure(host, link)
-        for host in (server, client):
-            _await_link(host)
-        yield Bed(server, client)
+            host.run("ip", "link", "set", "lo", "up")
+        yield hosts
+
+
+def join(one, other, device, mtu):
+    """Joins two hosts by a veth pair, named `device` at both ends, and waits until it is up."""
+    one.run("ip", "link", "add", device, "type", "veth", "peer", "name", device, "netns", other.namespace)
+    for host in (one, other):
+        host.run("ip", "link", "set", device, "mtu", mtu, "up")
+    for host in (one, other):
+        _await_link(host, device)
+
+
+def drop_arrivals(host, device, condition="", hook="input"):
+    host.run("nft", "add table inet loss; "
+             f"add chain inet loss {hook} {{ type filter hook {hook} priority 0; }}; "
+             f"add rule inet loss {hook} iifname {device} {condition} drop")
 
 
 def unwind_on_signals():
@@ -79,22 +100,16 @@ def unwind_on_signals():
         signal.signal(number, lambda received, _frame: sys.exit(128 + received))
 
 
-def _configure(host, link):
-    host.run("ip", "address", "add", f"{host.address}/24", "dev", DEVICE)
-    host.run("ip", "link", "set", "lo", "up")
-    host.run("ip", "link", "set", DEVICE, "mtu", link.mtu, "up")
-    if link.drops_per_thousand:
-        # With offloads on, veth carries a whole 64 KiB batch as one packet, and one drop would take all of it.
-        host.run("ethtool", "-K", DEVICE, "tso", "off", "gso", "off", "tx-udp-segmentation", "off")
-        host.run("nft", "add table inet loss; "
-                 "add chain inet loss input { type filter hook input priority 0; }; "
-                 f"add rule inet loss input iifname {DEVICE} numgen random mod 1000 < {link.drops_per_thousand} drop")
+def _make_lossy(host, link):
+    # With offloads on, veth carries a whole 64 KiB batch as one packet, and one drop would take all of it.
+    host.run("ethtool", "-K", DEVICE, "tso", "off", "gso", "off", "tx-udp-segmentation", "off")
+    drop_arrivals(host, DEVICE, f"numgen random mod 1000 < {link.drops_per_thousand}")
 
 
-def _await_link(host):
+def _await_link(host, device):
     # The kernel reports the carrier up to a second late, and UCX skips a device that is not yet running.
     deadline = time.monotonic() + LINK_TIMEOUT
-    while json.loads(host.run("ip", "-json", "link", "show", DEVICE))[0]["operstate"] != "UP":
+    while json.loads(host.run("ip", "-json", "link", "show", device))[0]["operstate"] != "UP":
         if time.monotonic() > deadline:
             raise BedUnavailable(f"the link in {host.namespace} did not come up")
         time.sleep(0.05)

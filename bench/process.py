@@ -1,5 +1,6 @@
 """Runs a server and a client on a bed, each with a time limit."""
 
+import contextlib
 import itertools
 import signal
 import subprocess
@@ -30,16 +31,28 @@ def run_pair(bed, port, server_argv, client_argv, seconds, strict_server=False):
 
     With `strict_server`, the run also fails unless the server stops cleanly.
     """
-    limit = 3 * seconds + SLACK_SECONDS
-    with _Process("server", bed.server, server_argv, STARTUP_SECONDS + limit) as server:
+    with serving(bed, port, server_argv, seconds, strict_server), start_client(bed, client_argv, seconds) as client:
+        return client.result()
+
+
+@contextlib.contextmanager
+def serving(bed, port, argv, seconds, strict=False):
+    with _Process("server", bed.server, argv, STARTUP_SECONDS + _limit(seconds)) as server:
         _await_bound(bed.server, port, server)
-        with _Process("client", bed.client, client_argv, limit) as client:
-            client.wait()
-            if strict_server and server.stop() not in CLEAN_STOPS:
+        try:
+            yield
+        finally:
+            if strict and server.stop() not in CLEAN_STOPS:
                 raise server.failure()
-            if client.status() != 0:
-                raise client.failure()
-            return client.output()
+
+
+def start_client(bed, argv, seconds):
+    """A context manager whose `result` waits for the client's output."""
+    return _Process("client", bed.client, argv, _limit(seconds))
+
+
+def _limit(seconds):
+    return 3 * seconds + SLACK_SECONDS
 
 
 def _await_bound(host, port, server):
@@ -81,6 +94,11 @@ class _Process:
     def stop(self):
         self._child.terminate()
         return self.wait()
+
+    def result(self):
+        if self.wait() != 0:
+            raise self.failure()
+        return self.output()
 
     def output(self):
         return _contents(self._stdout)

@@ -1,4 +1,4 @@
-"""A set of figures with no other library beside them, so that their goals are limits."""
+"""A set of figures whose goals are limits, not ratios to another library."""
 
 import json
 import statistics
@@ -16,11 +16,16 @@ class Figure:
     name: str
     unit: str
     limit: Optional[float] = None
+    least: Optional[float] = None
 
     def summarise(self, values):
         median = statistics.median(values)
-        verdict = None if self.limit is None else "met" if median < self.limit else "missed"
-        return {**asdict(self), "values": values, "median": median, "verdict": verdict}
+        goal = ""
+        if self.limit is not None:
+            goal = f"under {self.limit:g}, {'met' if median < self.limit else 'missed'}"
+        elif self.least is not None:
+            goal = f"at least {self.least:g}, {'met' if median >= self.least else 'missed'}"
+        return {**asdict(self), "values": values, "median": median, "goal": goal}
 
 
 @dataclass(frozen=True)
@@ -29,11 +34,13 @@ class Section:
     title: str
     run: Callable  # Takes the bed and the seconds, and returns a JSON object with each figure's key.
     figures: tuple
+    open_bed: Callable = lambda: open_bed(CLEAN)
+    repeats: bool = True  # A simulation gives the same result every time.
 
     def measure(self, run_count, seconds):
         samples, failures = [], []
-        with open_bed(CLEAN) as bed:
-            for _ in range(run_count):
+        with self.open_bed() as bed:
+            for _ in range(run_count if self.repeats else 1):
                 try:
                     samples.append(self._parse(self.run(bed, seconds)))
                 except RunFailed as failure:

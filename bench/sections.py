@@ -1,7 +1,12 @@
-"""What is measured of uet alone."""
+"""What is measured against limits."""
 
+import contextlib
+
+import fabric_scenarios
+import sharing
 from installation import PROGRAMS
 from process import fresh_port, run_pair
+from routed_bed import open_routed_bed
 from section import Figure, Section
 
 # For the restarts, and for the idle peers to connect and go quiet.
@@ -24,6 +29,13 @@ def _run_mixed_traffic(bed, _seconds):
     program, address = PROGRAMS / "mixed_traffic", f"{bed.server.address}:{port}"
     return run_pair(bed, port, [program, "listen", address], [program, "connect", address], TRANSFER_SECONDS,
                     strict_server=True)
+
+
+@contextlib.contextmanager
+def _open_bottleneck():
+    with open_routed_bed(paths=1) as bed:
+        bed.narrow(sharing.LINK_BITS_PER_SECOND, sharing.QUEUE_BYTES)
+        yield bed
 
 
 SECTIONS = (
@@ -50,4 +62,21 @@ SECTIONS = (
         *(Figure(f"{shape}_{transfer}", f"{transfer} as {name}", "GB/s") for transfer in ("write", "read")
           for shape, name in (("block", "one block"), ("pieces", "strided pieces"))),
     )),
+    Section("congestion", "the slowest flow on a simulated fabric, and its ratio to the published NSCC time",
+            fabric_scenarios.run, fabric_scenarios.FIGURES, contextlib.nullcontext, repeats=False),
+    Section("bottleneck", "16 senders behind 1 Gbit/s with a 256 KiB queue, and one flow beside TCP's",
+            sharing.run_bottleneck, (
+        Figure("uet_link", "uet, share of the link", "%", least=90),
+        Figure("uet_fairness", "uet, Jain's fairness", "", least=0.95),
+        Figure("uet_resends", "uet, resends", "%", limit=2),
+        *(Figure(f"{tcp}_{key}", f"TCP {tcp}, {name}", unit) for tcp in ("cubic", "bbr") for key, name, unit in (
+            ("link", "share of the link", "%"), ("fairness", "Jain's fairness", ""), ("resends", "resends", "%"))),
+        *(Figure(f"share_beside_{tcp}", f"our share beside {tcp}", "%") for tcp in ("cubic", "bbr")),
+    ), _open_bottleneck),
+    Section("paths", "a checked transfer over two routed paths, one of which is cut", sharing.run_two_paths, tuple(
+        figure for cut in (0, 1) for figure in (
+            Figure(f"lesser_share_{cut}", "share on the less used path", "%"),
+            Figure(f"before_{cut}", "on both", "GB/s"),
+            Figure(f"after_{cut}", f"with path {cut} cut", "GB/s"))
+    ), lambda: open_routed_bed(paths=2)),
 )

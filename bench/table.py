@@ -23,7 +23,7 @@ def print_row(summary):
 def print_section(summary):
     print(f"{summary['row']}: {summary['title']}")
     for figure in summary["ours"]["figures"]:
-        goal = f"goal: under {figure['limit']:g}, {figure['verdict']}" if figure["verdict"] else ""
+        goal = f"goal: {figure['goal']}" if figure["goal"] else ""
         _print_line(figure["name"], f"{_figure(figure['median'])} {figure['unit']}", _range(figure["values"]), "", goal)
     for failure in summary["ours"]["failures"]:
         _print_line("uet", "failed", "", "", textwrap.shorten(failure, 160))
@@ -44,7 +44,7 @@ def _print_program(program, unit):
 
 
 def _print_line(name, median, spread, lead, note):
-    print(f"  {name:<26}{median:>16}{spread:>24}{lead:>9}  {note}".rstrip(), flush=True)
+    print(f"  {name:<32}{median:>16}{spread:>24}{lead:>9}  {note}".rstrip(), flush=True)
 
 
 def _range(values):

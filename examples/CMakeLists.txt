@@ -1,9 +1,11 @@
-foreach(example echo_server echo_client kv_server kv_client replicated_log file_copy multicore_server)
+foreach(example echo_server echo_client kv_server kv_client replicated_log file_copy multicore_server
+                simulated_incast)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE uet::uet)
   add_dependencies(programs ${example})
 endforeach()
 target_link_libraries(file_copy PRIVATE PkgConfig::uet_isal)
+target_link_libraries(simulated_incast PRIVATE uet::sim)
 
 if(UET_WITH_PMIX)
   add_executable(ring_allreduce ring_allreduce.cpp)

@@ -43,3 +43,4 @@ endforeach()
 
 uet_test(interop ${python} "${CMAKE_CURRENT_SOURCE_DIR}/interop/test_interop.py" $<TARGET_FILE:echo_server>)
 uet_test(lossy_bed ${python} "${PROJECT_SOURCE_DIR}/bench/verify_lossy.py" $<TARGET_FILE:uet_command> ${backends})
+uet_test(two_paths ${python} "${PROJECT_SOURCE_DIR}/bench/verify_paths.py" $<TARGET_FILE:uet_command>)

@@ -37,6 +37,7 @@ struct endpoint_stats : link_stats {
   std::uint64_t timeouts = 0;                  ///< Retransmissions that a timer asked for.
   std::uint64_t duplicates = 0;
   std::uint64_t ecn_marks = 0;
+  std::uint64_t trimmed = 0;  ///< Packets of which a full switch passed on only the header.
   std::uint64_t nacks_sent = 0;
   std::uint64_t nacks_received = 0;
   std::uint64_t refusals_sent = 0;  ///< Messages pushed back for want of budget; their senders offer them again.
@@ -73,6 +74,7 @@ struct peer_stats {
   std::size_t window = 0;
   std::size_t in_flight = 0;
   std::uint32_t payload_mtu = 0;
+  std::size_t source_ports = 0;  ///< Those of ours that are known to reach it, and so in use.
   std::uint64_t retransmissions = 0;
   std::size_t unexpected_bytes = 0;
   std::size_t relayed_bytes = 0;

@@ -19,7 +19,8 @@ struct path {
   /// The port that names the peer, if known, as `remote` may have another of its ports. It tells whose keys to use.
   std::uint16_t peer_port = 0;
 
-  address peer() const { return {remote.ip, remote.scope, peer_port != 0 ? peer_port : remote.port}; }
+  address peer() const { return peer_port != 0 ? remote.at_port(peer_port) : remote; }
+  std::uint16_t own_port(std::uint16_t of_endpoint) const { return entropy != 0 ? entropy : of_endpoint; }
 
   /// Whether packets go the same way.
   friend bool operator==(const path& a, const path& b) {
@@ -106,8 +107,8 @@ class packet_sink {
   /// Never blocks, and is done with the bytes when it returns.
   virtual void send(std::span<outgoing_batch> batches) = 0;
   virtual route find_route(const address& to) = 0;
-  /// Further ports to send from and receive on. The first call opens them.
-  virtual std::span<const std::uint16_t> side_ports() { return {}; }
+  /// Further ports to send from and receive on. The first call opens up to `count`.
+  virtual std::span<const std::uint16_t> side_ports(std::size_t /*count*/) { return {}; }
   /// Null if there is none.
   virtual fabric* fast_path() { return nullptr; }
 

@@ -48,6 +48,11 @@ engine::~engine() {
 }
 
 std::size_t engine::receive(const incoming_batch& batch) {
+  if (batch.trimmed) {
+    if (!closed() && !security_)
+      delivery_.on_trimmed(batch.bytes, {batch.path, batch.congestion_mark, batch.bytes.size()});
+    return 1;
+  }
   std::size_t packets = 0;
   std::span<const std::byte> rest = batch.bytes;
   do {  // NOLINT(*-avoid-do-while): an empty datagram is a packet too, and is counted
@@ -66,7 +71,7 @@ void engine::on_arrival(std::span<const std::byte> datagram, const incoming_batc
   const path& from = batch.path;
   if (out_.framing_size() != 0) {
     if (security_) return on_sealed(datagram, batch);
-    if (!wire::crc_trailer::verify(from.remote, {.ip = from.local, .port = local_.port}, datagram)) {
+    if (!wire::crc_trailer::verify(from.remote, {.ip = from.local, .port = from.own_port(local_.port)}, datagram)) {
       return on_unreadable(datagram, from, env_.stats.dropped_crc);
     }
   }
@@ -172,6 +177,11 @@ void engine::transmit() {
   out_.flush();
 }
 
+// A packet waits out about a turn at the sender and one at the receiver, and its ACK one more.
+void engine::turn_took(duration time) {
+  env_.host_delay += (std::min(3 * time, 2 * env_.host_delay + 100us) - env_.host_delay) / 8;
+}
+
 bool engine::has_work() const {
   return !env_.ready.empty() || delivery_.has_work() || semantics_.datagrams().has_work() || !out_.empty() ||
          next_deadline() <= env_.now();
@@ -192,6 +202,7 @@ peer_stats engine::stats(const peer& whom) {
           .window = known->window.size(),
           .in_flight = known->window.in_flight(),
           .payload_mtu = known->max_payload(),
+          .source_ports = known->ports.proven(),
           .retransmissions = known->retransmissions,
           .unexpected_bytes = known->unexpected_bytes,
           .relayed_bytes = known->relayed_bytes,

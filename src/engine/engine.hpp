@@ -33,6 +33,7 @@ class engine final : private pds::client {
   /// The next handler to run. Handlers come before `transmit`, so that a reply and an ACK can leave together.
   detail::pending* pop_ready() { return env_.ready.pop(); }
   void transmit();
+  void turn_took(duration time);
   /// Whether another turn is needed at once.
   bool has_work() const;
   time_point next_deadline() const { return env_.timers.next_deadline(); }
@@ -82,6 +83,7 @@ class engine final : private pds::client {
   enum class phase : std::uint8_t { open, closing, closed };
 
   pds::remote* find_peer(const address& where) override { return peers_.find(where); }
+  pds::remote* find_peer(const ip_address& ip, std::uint32_t initiator) override { return peers_.find(ip, initiator); }
   pds::remote* admit_peer(const path& from, const wire::packet& first) override;
   pds::verdict on_request(pds::context& on, std::int64_t index, const wire::packet& whole) override;
   void on_context_ended() override { progress_.notify(); }

@@ -27,7 +27,7 @@ class capture {
     void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
   };
 
-  std::uint16_t port_of(const path& way) const { return way.entropy != 0 ? way.entropy : local_.port; }
+  std::uint16_t port_of(const path& way) const { return way.own_port(local_.port); }
   void record(const address& from, const address& to, std::span<const std::byte> packet, time_point now);
   void write(std::span<const std::byte> bytes);
   void stop(std::string_view why);

@@ -26,6 +26,8 @@ class link : public packet_sink {
 
   /// Readable when a sleep should end. A simulated link has none.
   virtual int wait_descriptor() const { return -1; }
+  /// The same for the side ports, once they are open.
+  virtual int side_descriptor() const { return -1; }
 
   virtual address local_address() const = 0;
   virtual link_info info() const = 0;

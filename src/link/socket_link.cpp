@@ -30,11 +30,12 @@ socket_link::socket_link(udp_socket socket, tuning sizes, std::string note)
       outgoing_(max_submissions),
       submissions_(max_submissions),
       // NOLINTNEXTLINE(*-avoid-c-arrays)
-      buffers_(std::make_unique_for_overwrite<std::byte[]>(sizes_.receive_buffers * sizes_.buffer_size)),
-      incoming_(sizes_.receive_buffers),
-      incoming_data_(sizes_.receive_buffers),
-      incoming_envelopes_(sizes_.receive_buffers) {
-  received_.reserve(sizes_.receive_buffers);
+      buffers_(
+          std::make_unique_for_overwrite<std::byte[]>((sizes_.receive_buffers + side_buffers) * sizes_.buffer_size)),
+      incoming_(sizes_.receive_buffers + side_buffers),
+      incoming_data_(incoming_.size()),
+      incoming_envelopes_(incoming_.size()) {
+  received_.reserve(incoming_.size());
   for (std::size_t i = 0; i < incoming_.size(); ++i) offer_buffer(i);
 }
 
@@ -45,7 +46,17 @@ link_info socket_link::info() const {
 void socket_link::report(link_stats& stats) const {
   stats.gso_fallbacks = gso_fallbacks_;
   stats.dropped_truncated = truncated_;
-  stats.dropped_by_kernel = socket_.kernel_drops() + express_.kernel_drops();
+  stats.dropped_by_kernel = socket_.kernel_drops() + express_.kernel_drops() + (pool_ ? pool_->kernel_drops() : 0);
+}
+
+std::span<const std::uint16_t> socket_link::side_ports(std::size_t count) {
+  if (!pool_) pool_.emplace(socket_, count);
+  return pool_->ports();
+}
+
+const udp_socket& socket_link::socket_for(const path& to) {
+  if (to.entropy != 0 && pool_) return pool_->at(to.entropy);
+  return polling_ ? express_.socket_for(to, socket_) : socket_;
 }
 
 bool socket_link::may_segment(const outgoing_batch& batch) const {
@@ -94,7 +105,7 @@ void socket_link::send_whole(std::span<outgoing_batch> batches) {
       batch.error = {fault, std::system_category()};
       continue;
     }
-    const udp_socket& best = polling_ ? express_.socket_for(batch.path, socket_) : socket_;
+    const udp_socket& best = socket_for(batch.path);
     if (&best != through || count == max_submissions) submit_pending();
     through = &best;
     submissions_[count].batch = &batch;
@@ -152,35 +163,45 @@ void socket_link::offer_buffer(std::size_t index) {
 
 std::span<const incoming_batch> socket_link::receive() {
   received_.clear();
-  buffers_used_ = 0;
   backlogged_ = false;
   // After a quiet spell one datagram is likely, and asking for more would delay it.
-  const std::size_t most = polling_ && !last_read_found_data_ ? 1 : incoming_.size();
+  const std::size_t buffers = sizes_.receive_buffers;
+  const std::size_t most = polling_ && !last_read_found_data_ ? 1 : buffers;
   const udp_socket* const express = express_.socket();
+  std::size_t used = 0;
   if (express == nullptr || express_.main_socket_due()) {
-    read_from(socket_, express == nullptr ? most : std::min(most, incoming_.size() / 2));
-    if (buffers_used_ != 0) express_.read_main_socket_next();
+    used = read_from(socket_, 0, express == nullptr ? most : std::min(most, buffers / 2));
+    if (used != 0) express_.read_main_socket_next();
   }
   if (express != nullptr) {
-    const std::size_t before = buffers_used_;
-    read_from(*express, std::min(most, incoming_.size() - before));
-    if (buffers_used_ != before) {
+    if (read_from(*express, used, std::min(most, buffers - used)) != 0) {
       express_.read_main_socket_next();
     } else if (!polling_ || express_.outlived_use()) {
       express_.wind_down();
     }
   }
-  last_read_found_data_ = buffers_used_ != 0;
+  last_read_found_data_ = !received_.empty();
+  read_side_ports();
   return received_;
 }
 
-void socket_link::read_from(const udp_socket& source, std::size_t most) {
-  const std::size_t count = receive_messages(source.get(), std::span{incoming_}.subspan(buffers_used_, most));
+void socket_link::read_side_ports() {
+  if (!pool_) return;
+  std::size_t used = 0;
+  pool_->for_each_readable(polling_, side_buffers, [&](const udp_socket& side) {
+    if (used != side_buffers) used += read_from(side, sizes_.receive_buffers + used, side_buffers - used);
+  });
+  backlogged_ |= used == side_buffers;
+}
+
+std::size_t socket_link::read_from(const udp_socket& source, std::size_t first, std::size_t most) {
+  const std::size_t count = receive_messages(source.get(), std::span{incoming_}.subspan(first, most));
   backlogged_ |= count == most && most > 1;
-  for (const std::size_t end = buffers_used_ + count; buffers_used_ != end; ++buffers_used_) {
-    take(source, incoming_[buffers_used_].msg_hdr, buffer(buffers_used_).first(incoming_[buffers_used_].msg_len));
-    offer_buffer(buffers_used_);
+  for (std::size_t index = first; index != first + count; ++index) {
+    take(source, incoming_[index].msg_hdr, buffer(index).first(incoming_[index].msg_len));
+    offer_buffer(index);
   }
+  return count;
 }
 
 // Nothing waits on the express lane, so `receive` must first find it empty and close it.

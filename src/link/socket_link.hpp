@@ -9,6 +9,7 @@
 #include "base/containers.hpp"
 #include "link/express_lane.hpp"
 #include "link/link.hpp"
+#include "link/port_pool.hpp"
 #include "link/udp_socket.hpp"
 
 namespace uet::verbs {
@@ -36,6 +37,7 @@ class socket_link : public link {
 
   void send(std::span<outgoing_batch> batches) final;
   route find_route(const address& to) final { return socket_.find_route(to); }
+  std::span<const std::uint16_t> side_ports(std::size_t count) final;
   std::span<const incoming_batch> receive() override;
   bool backlogged() const final { return backlogged_; }
   void begin_polling() override { polling_ = true; }
@@ -46,6 +48,7 @@ class socket_link : public link {
   void explain_lack_of_verbs(std::string reason) { why_no_verbs_ = std::move(reason); }
   void report(link_stats& stats) const final;
   int wait_descriptor() const override { return socket_.get(); }
+  int side_descriptor() const final { return pool_ ? pool_->wait_descriptor() : -1; }
 
  protected:
   struct submission {
@@ -63,14 +66,21 @@ class socket_link : public link {
   }
   void take(const udp_socket& source, const msghdr& header, std::span<const std::byte> bytes);
 
+  /// Adds what has come to the side ports to `received_`.
+  void read_side_ports();
+
   std::vector<incoming_batch> received_;
   bool backlogged_ = false;
 
  private:
   static constexpr std::size_t max_submissions = 64;
+  /// They follow the main socket's buffers, which io_uring may have lent to the kernel.
+  static constexpr std::size_t side_buffers = 8;
   static constexpr std::size_t max_routes_without_gso = 4096;
 
-  void read_from(const udp_socket& source, std::size_t most);
+  const udp_socket& socket_for(const path& to);
+  /// Fills at most `most` buffers from `first` on, and returns how many.
+  std::size_t read_from(const udp_socket& source, std::size_t first, std::size_t most);
   void send_whole(std::span<outgoing_batch> batches);
   void send_singly(outgoing_batch& batch);
   void try_other_ways(outgoing_batch& batch);
@@ -80,9 +90,9 @@ class socket_link : public link {
 
   udp_socket socket_;
   express_lane express_;
+  std::optional<port_pool> pool_;
   bool polling_ = false;
   bool last_read_found_data_ = false;
-  std::size_t buffers_used_ = 0;
   tuning sizes_;
   std::string note_;
   std::string why_no_verbs_;

@@ -106,6 +106,14 @@ std::optional<udp_socket> udp_socket::connect_twin(const path& to) const {
   return twin;
 }
 
+std::optional<udp_socket> udp_socket::open_side() const try {
+  udp_socket side{local_.at_port(0), buffer_size_, traffic_class_, false};
+  side.entropy_ = side.local_.port;
+  return side;
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
 // Disconnecting would draw every peer's packets to it, so it is connected to itself.
 void udp_socket::stop_arrivals() const {
   const socket_address name = socket_address::of(local_, family_);
@@ -183,7 +191,7 @@ msghdr udp_socket::describe(const outgoing_batch& batch, envelope& storage) cons
 
 std::optional<incoming_batch> udp_socket::interpret(const msghdr& header, std::span<const std::byte> bytes) const {
   if ((header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0) return std::nullopt;
-  incoming_batch batch{.path = {static_cast<const socket_address*>(header.msg_name)->get(), local_.ip},
+  incoming_batch batch{.path = {static_cast<const socket_address*>(header.msg_name)->get(), local_.ip, false, entropy_},
                        .bytes = bytes,
                        .segment_size = bytes.size()};
   const auto is = [](const cmsghdr& entry, int level, int type) {

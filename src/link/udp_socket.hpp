@@ -44,6 +44,9 @@ class udp_socket {
   /// For a twin: its path's packets go to the first socket again.
   void stop_arrivals() const;
 
+  /// A socket like this one on any free port, or nothing if the process or the host has run out of either.
+  std::optional<udp_socket> open_side() const;
+
   int get() const { return socket_.get(); }
   const address& local() const { return local_; }
   bool gso() const { return gso_; }
@@ -67,6 +70,7 @@ class udp_socket {
   int buffer_size_;
   int traffic_class_;
   bool wildcard_;
+  std::uint16_t entropy_ = 0;  ///< Its port, if it is a side socket.
   bool connected_ = false;
   bool gso_ = false;
   bool gro_ = false;

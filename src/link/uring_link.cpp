@@ -72,6 +72,7 @@ std::span<const incoming_batch> uring_link::receive() {
   }
   filled_.clear();
   backlogged_ = !armed_;
+  read_side_ports();
   return received_;
 }
 

@@ -38,10 +38,6 @@ remedy remedy_for(nack_code code) {
 
 std::size_t parking_cost(const wire::packet& whole) { return sizeof(receiver::parked_packet) + whole.data.size(); }
 
-receiver::trigger trigger_of(std::int64_t index, const wire::sequenced& header, const origin& from) {
-  return {.index = index, .marked = from.marked, .resent = header.retx, .wants_own_ack = header.ar || header.retx};
-}
-
 }  // namespace
 
 void context::heard(wire::pdc_id remote_id) {
@@ -50,6 +46,20 @@ void context::heard(wire::pdc_id remote_id) {
     id_.remote = remote_id;
     peer_.resume();
   }
+}
+
+receiver::trigger context::trigger_of(const wire::sequenced& header, const origin& from) const {
+  return {.index = receiver_.index_of(header.psn),
+          .arrived = env_.now(),
+          .marked = from.marked,
+          .resent = header.retx,
+          .wants_own_ack = header.ar || header.retx};
+}
+
+void context::answer_to(const origin& from) {
+  their_port_ = from.path.remote.port;
+  our_entropy_ = from.path.entropy;
+  asked_on_fabric_ = from.path.fabric;
 }
 
 // Deals with every packet that is not new, and returns true for one that is.
@@ -65,8 +75,7 @@ bool context::admit(const receiver::trigger& cause, const wire::sequenced& heade
   }
   heard(header.spdcid);
   last_request_ = env_.now();
-  if (!initiator()) route_.remote.port = from.path.remote.port;
-  asked_on_fabric_ = from.path.fabric;
+  answer_to(from);
   if (from.path.fabric && !route_.fabric) peer_.review_path();
   if (header.retx && route_.fabric && !from.path.fabric) peer_.on_path_doubt();  // The peer has fallen back.
   if (standing == receiver::standing::duplicate) {
@@ -84,7 +93,7 @@ bool context::admit(const receiver::trigger& cause, const wire::sequenced& heade
 
 void context::on_request(const wire::request& header, const wire::packet& whole, const origin& from) {
   if (header.ordered() != id_.ordered) return refuse(nack_code::pdc_mode_mismatch, header, from);
-  const receiver::trigger cause = trigger_of(receiver_.index_of(header.psn), header, from);
+  const receiver::trigger cause = trigger_of(header, from);
   const std::int64_t unanswered = std::max(-header.clear_psn_offset, 1);
   if (cause.index - unanswered < receiver_.next_expected()) receiver_.clear_through(cause.index - unanswered);
   if (!admit(cause, header, from)) return;
@@ -135,18 +144,20 @@ void context::process_parked() {
 }
 
 void context::on_control(const wire::control& packet, const origin& from) {
-  receiver::trigger cause = trigger_of(receiver_.index_of(packet.psn), packet, from);
+  receiver::trigger cause = trigger_of(packet, from);
   const std::int64_t payload_index = receiver_.index_of(wire::psn{packet.payload});
   switch (packet.ctl_type) {
     case control_type::ack_request:
       if (receiver_.classify(cause.index) != receiver::standing::duplicate) {
         return refuse(nack_code::packet_not_received, packet, from);
       }
+      answer_to(from);
       receiver_.acknowledge_again(cause);
       return owe_acks();
     case control_type::probe:
       cause.index = std::clamp<std::int64_t>(payload_index, 0, receiver_.next_expected() + receiver::window);
       cause.probe = packet.probe_opaque;
+      answer_to(from);
       receiver_.acknowledge_again(cause);
       return owe_acks();
     case control_type::clear_command:
@@ -200,7 +211,7 @@ void context::on_nack(const wire::nack& nack) {
   const remedy action = remedy_for(nack.nack_code);
   if (action != remedy::give_up) {
     heard(nack.spdcid);
-    if (action == remedy::resend_at_once) sender_.resend_at_once(nack.nack_psn);
+    if (action == remedy::resend_at_once) sender_.resend_at_once(nack.nack_psn, nack.nack_code);
     return;
   }
   // A repeated Close draws a NACK when the first one worked and only its ACK was lost.
@@ -247,18 +258,21 @@ void context::send_clear(wire::psn through) {
 void context::send_acks() {
   path back = route_;
   back.fabric &= asked_on_fabric_;  // A peer that has left the fast path may not hear it.
-  receiver_.pay_acks(
-      [this, &back](wire::ack ack, const std::optional<wire::ses_response>& response, std::span<const std::byte> data) {
-        ack.spdcid = id_.local;
-        ack.dpdcid = id_.remote;
-        ack.rcv_cwnd_pend = layer_.share().penalty(peer_.share, peer_outstanding_, env_.now());
-        if (response) {
-          const detail::const_ranges bytes{data};
-          out_.add(back, {&bytes, 0, data.size(), true}, ack, *response);
-        } else {
-          out_.add(back, {}, ack);
-        }
-      });
+  back.peer_port = route_.remote.port;
+  if (!back.fabric) back.remote.port = their_port_;
+  back.entropy = back.fabric ? 0 : our_entropy_;
+  receiver_.pay_acks(env_.now(), [&](wire::ack ack, const std::optional<wire::ses_response>& response,
+                                     std::span<const std::byte> data) {
+    ack.spdcid = id_.local;
+    ack.dpdcid = id_.remote;
+    ack.rcv_cwnd_pend = layer_.share().penalty(peer_.share, peer_outstanding_, env_.now());
+    if (response) {
+      const detail::const_ranges bytes{data};
+      out_.add(back, {&bytes, 0, data.size(), true}, ack, *response);
+    } else {
+      out_.add(back, {}, ack);
+    }
+  });
 }
 
 }  // namespace uet::pds

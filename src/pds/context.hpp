@@ -98,6 +98,8 @@ class context final : public cached,
   void end(std::error_code reason);
 
   void heard(wire::pdc_id remote_id);
+  receiver::trigger trigger_of(const wire::sequenced& header, const origin& from) const;
+  void answer_to(const origin& from);
   bool admit(const receiver::trigger& cause, const wire::sequenced& header, const origin& from);
   void on_sequenced_control(const wire::control& packet, const receiver::trigger& cause, const origin& from);
   void refuse(wire::nack_code code, const wire::sequenced& header, const origin& from);
@@ -126,6 +128,9 @@ class context final : public cached,
   remote& peer_;
   identity id_;
   path route_;
+  /// ACKs go back by the ports that the last request came by, and so tell of its path.
+  std::uint16_t their_port_;
+  std::uint16_t our_entropy_ = 0;
   sender sender_;
   receiver receiver_;
   command command_;

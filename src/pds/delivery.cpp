@@ -94,6 +94,13 @@ void delivery::on_packet(const wire::packet& whole, const origin& from) {
   }
 }
 
+// It opens no PDC and changes none.
+void delivery::on_trimmed(std::span<const std::byte> bytes, const origin& from) {
+  ++env_.stats.trimmed;
+  const std::optional<wire::request> header = wire::decode_trimmed(bytes);
+  if (header) send_nack(nack_code::trimmed, *header, from);
+}
+
 void delivery::on_control(const wire::control& packet, const wire::packet& whole, const origin& from) {
   using enum wire::control_type;
   const bool may_open = packet.ctl_type == noop || packet.ctl_type == negotiation;
@@ -146,19 +153,27 @@ context* delivery::find_or_open(const wire::sequenced& header, bool ordered, con
     return nullptr;
   }
   const wire::psn first_psn = header.psn + -std::int64_t{header.to.psn_offset};
-  if (const remote* const known = upper_.find_peer(from.path.peer())) {
+  path home = from.path;
+  home.remote = from.path.peer();
+  if ((header.to.pdc_info & wire::destination::from_side_port) != 0) {
+    const wire::ses_request* const request = whole.as_request();
+    const remote* const sender = request != nullptr ? upper_.find_peer(home.remote.ip, request->initiator) : nullptr;
+    if (sender == nullptr) return refuse(nack_code::no_pdc_available);  // Its resend will follow a hello.
+    home.remote = sender->where();
+  }
+  if (const remote* const known = upper_.find_peer(home.remote)) {
     for (context& each : known->contexts_) {
       if (each.initiator() || each.id().remote != header.spdcid) continue;
       return each.first_psn() == first_psn ? &each : refuse(nack_code::invalid_syn, each.id().local);
     }
   }
-  if (closed_.contains({from.path.peer(), header.spdcid, first_psn})) return refuse(nack_code::invalid_syn);
+  if (closed_.contains({home.remote, header.spdcid, first_psn})) return refuse(nack_code::invalid_syn);
   if (closing_) return refuse(nack_code::closing);
-  remote* const peer = contexts_.size() < max_inbound_contexts ? upper_.admit_peer(from.path, whole) : nullptr;
+  remote* const peer = contexts_.size() < max_inbound_contexts ? upper_.admit_peer(home, whole) : nullptr;
   if (peer == nullptr || peer->inbound_contexts_ == max_inbound_contexts_per_peer) {
     return refuse(nack_code::no_pdc_available);
   }
-  return &create(*peer, {.remote = header.spdcid, .first_psn = first_psn, .ordered = ordered}, from.path);
+  return &create(*peer, {.remote = header.spdcid, .first_psn = first_psn, .ordered = ordered}, home);
 }
 
 void delivery::send_nack(nack_code code, const wire::sequenced& refused, const origin& from, wire::pdc_id own,

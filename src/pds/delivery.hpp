@@ -10,6 +10,8 @@ class client {
  public:
   /// The peer at an address, if it has any state.
   virtual remote* find_peer(const address& where) = 0;
+  /// The same, for a life of a peer that is sending from one of its side ports.
+  virtual remote* find_peer(const ip_address& ip, std::uint32_t initiator) = 0;
   /// The peer for which `first` may open a PDC, or null if it must wait.
   virtual remote* admit_peer(const path& from, const wire::packet& first) = 0;
   /// Called once for each packet, in order of arrival.
@@ -27,6 +29,8 @@ class delivery {
 
   /// Takes requests, control packets, ACKs and NACKs.
   void on_packet(const wire::packet& whole, const origin& from);
+  /// Takes what a switch left of a packet.
+  void on_trimmed(std::span<const std::byte> bytes, const origin& from);
   /// Sends about `budget` bytes of data, fairly among peers, and every ACK that is owed.
   void transmit(std::size_t budget);
   bool has_work() const { return !sending_.empty() || !owing_.empty() || !buried_.empty(); }

@@ -12,6 +12,7 @@ context::context(delivery& layer, remote& peer, const identity& id, const path& 
       peer_(peer),
       id_(id),
       route_(route),
+      their_port_(route.remote.port),
       sender_(*this, peer, env_),
       receiver_(id.first_psn),
       changed_(env_.timers) {
@@ -111,7 +112,9 @@ void context::end(std::error_code reason) {
   sender_.abandon(reason);
   if (upper) upper->context_ended(reason);
   peer_.resume();
-  if (!peer_.has_contexts()) peer_.on_last_context_ended();
+  if (peer_.has_contexts()) return;
+  peer_.ports.reset();
+  peer_.on_last_context_ended();
 }
 
 }  // namespace uet::pds

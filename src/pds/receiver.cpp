@@ -86,7 +86,8 @@ bool receiver::erase_kept_through(std::int64_t index) {
   return any;
 }
 
-wire::ack receiver::make_ack(const trigger& cause, const std::optional<wire::ses_response>& response, bool kept) const {
+wire::ack receiver::make_ack(const trigger& cause, const std::optional<wire::ses_response>& response, bool kept,
+                             time_point now) const {
   const std::int64_t through = cumulative();
   const std::int64_t index = cause.index;
   wire::ack ack;
@@ -100,6 +101,8 @@ wire::ack receiver::make_ack(const trigger& cause, const std::optional<wire::ses
   ack.ack_psn_offset = static_cast<std::int16_t>(index - through);
   ack.cack_psn = first_ + through;
   ack.mpr = window / 128;
+  ack.service_time =
+      static_cast<std::uint16_t>(std::min<std::int64_t>((now - cause.arrived) / service_time_unit, 0xffff));
   ack.rcvd_bytes = static_cast<std::uint32_t>((nominal_bytes_ + 255) / 256);
   ack.ooo_count = static_cast<std::uint16_t>(out_of_order());
 

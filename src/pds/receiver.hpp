@@ -4,9 +4,12 @@
 #include <optional>
 
 #include "base/containers.hpp"
+#include "base/time.hpp"
 #include "wire/packet.hpp"
 
 namespace uet::pds {
+
+inline constexpr duration service_time_unit = 128ns;
 
 /// What the layer above made of a new packet.
 struct verdict {
@@ -31,6 +34,7 @@ class receiver {
   /// What an ACK must echo of the packet that caused it.
   struct trigger {
     std::int64_t index = 0;
+    time_point arrived;
     bool marked = false;
     bool resent = false;
     bool wants_own_ack = false;
@@ -73,12 +77,12 @@ class receiver {
 
   /// Calls `send(ack, response, data)` for each ACK owed. The caller fills in what the receiver does not know.
   template <class Send>
-  void pay_acks(Send send) {
+  void pay_acks(time_point now, Send send) {
     for (const owed_ack& each : owed_) {
       const auto kept = kept_.find(each.cause.index);
       const bool is_kept = kept != kept_.end() && !each.cause.probe;
       const auto& response = is_kept ? kept->second.response : each.response;
-      send(make_ack(each.cause, response, is_kept), response,
+      send(make_ack(each.cause, response, is_kept, now), response,
            is_kept ? std::span{kept->second.data}.first(response->payload_length) : std::span<std::byte>{});
     }
     owed_.clear();
@@ -98,7 +102,8 @@ class receiver {
   void owe_ack(const trigger& cause, const verdict& result);
   bool erase_kept_through(std::int64_t index);
   bool extends_run(const trigger& cause) const;
-  wire::ack make_ack(const trigger& cause, const std::optional<wire::ses_response>& response, bool kept) const;
+  wire::ack make_ack(const trigger& cause, const std::optional<wire::ses_response>& response, bool kept,
+                     time_point now) const;
   std::uint64_t sack_from(std::int64_t base) const;
 
   wire::psn first_;

@@ -17,14 +17,22 @@ bool sender::plausible(const wire::ack& ack) const {
 void sender::on_ack(const wire::ack& ack, const wire::packet& whole) {
   const std::int64_t cumulative = index_of(ack.cack_psn);
   const std::int64_t oldest = packets_.first();
-  cc::window::feedback feedback{.marked = ack.m, .penalty = ack.rcv_cwnd_pend};
+  const std::int64_t newest_before = newest_arrival_;
+  cc::window::feedback feedback{{.host_delay = env_.host_delay}, ack.m, ack.rcv_cwnd_pend, ack.restore_cwnd};
+  ack_marked_ = ack.m;
   if (ack.type != wire::pds_type::ack) {
     psn_window_ = ack.mpr == 0 ? receiver::window : std::min(128 * std::int64_t{ack.mpr}, receiver::window);
   }
 
   // The explicit response comes first, since CACK would take it for a success.
   if (const std::int64_t named = cumulative + ack.ack_psn_offset; !ack.p) {
-    time_ack(named, ack.retx);
+    const std::optional<duration> took = time_ack(named, ack.retx);
+    const duration service = ack.service_time * service_time_unit;
+    if (took && service < *took && ack.service_time != 0xffff) feedback.round_trip = *took - service;
+    if (took && peer_.ports.outdated(packets_[named].last_sent)) {
+      feedback.round_trip.reset();
+      feedback.marked = false;
+    }
     if (ack.req == wire::ack_demand::clear) {
       clear_wanted_ = std::max(clear_wanted_, named);
       clear_told_ = std::min(clear_told_, named - 1);
@@ -44,36 +52,43 @@ void sender::on_ack(const wire::ack& ack, const wire::packet& whole) {
   feedback.bytes += apply_sack(cumulative + ack.sack_psn_offset, ack.sack_bitmap);
 
   if (feedback.bytes != 0 || packets_.first() != oldest) {
-    peer_.window.acknowledged(feedback, env_.now(), peer_.round_trip.smoothed());
+    peer_.window.acknowledged(feedback, env_.now());
     quiet_since_ = env_.now();
     timeouts_ = 0;
     rearm();
     context_.check_drained();
+  } else if (newest_arrival_ != newest_before) {
+    rearm();
   }
   if (has_work()) context_.schedule();
   peer_.resume();
 }
 
 // The echoed RETX flag tells which copy of a packet an ACK is for.
-void sender::time_ack(std::int64_t index, bool for_resend) {
-  if (!packets_.remembers(index)) return;
+std::optional<duration> sender::time_ack(std::int64_t index, bool for_resend) {
+  if (!packets_.remembers(index)) return std::nullopt;
   sent_packet& packet = packets_[index];
   if (packet.resends != 0 && !for_resend) {
     ++env_.stats.spurious_retransmissions;
     const duration took = env_.now() - packet.first_sent;
-    if (std::exchange(packet.overtaken, false)) peer_.round_trip.reordered(took - newest_round_trip_);
+    if (packet.overtaken) peer_.round_trip.reordered(took - newest_round_trip_);
+    packet.overtaken = false;
     if (packet.state != fate::answered) peer_.round_trip.sample(took);
-    return;
+    return std::nullopt;
   }
-  if (packet.state == fate::answered || packet.state == fate::arrived) return;
+  // A SACK bit may have told of a resent packet already, but not of which copy.
+  const bool known = packet.state == fate::answered || packet.state == fate::arrived;
+  if (known && (packet.resends == 0 || packet.serial <= newest_arrival_)) return std::nullopt;
   const duration took = env_.now() - packet.last_sent;
-  if (packet.resends <= 1) peer_.round_trip.sample(took);
   if (packet.serial > newest_arrival_) {
     newest_arrival_ = packet.serial;
     newest_round_trip_ = took;
   } else if (packet.resends == 0) {
     peer_.round_trip.reordered(took - newest_round_trip_);
   }
+  if (known || packet.resends > 1) return std::nullopt;
+  peer_.round_trip.sample(took);
+  return took;
 }
 
 void sender::leave_network(sent_packet& packet, fate next) {
@@ -85,7 +100,10 @@ void sender::leave_network(sent_packet& packet, fate next) {
 std::size_t sender::arrived(sent_packet& packet) {
   if (packet.state == fate::arrived || packet.state == fate::answered) return 0;
   leave_network(packet, fate::arrived);
-  if (std::exchange(packet.ever_arrived, true)) return 0;  // It was a probe for a response, and shows no progress.
+  if (packet.leads_run || packet.port == peer_.ports.steady())
+    peer_.ports.delivered(packet.port, ack_marked_, packet.leads_run);
+  if (packet.ever_arrived) return 0;  // It was a probe for a response, and shows no progress.
+  packet.ever_arrived = true;
   peer_.mtu.delivered(packet.part.length, env_.now());
   if (packet.resends == 0 && packet.serial > newest_arrival_) {
     newest_arrival_ = packet.serial;
@@ -121,16 +139,26 @@ void sender::mark_lost(std::int64_t index) {
   context_.schedule();
 }
 
-void sender::resend_at_once(wire::psn number) {
+void sender::resend_at_once(wire::psn number, wire::nack_code cause) {
   const std::int64_t index = index_of(number);
-  if (packets_[index].state != fate::in_flight) return;
-  peer_.window.lost(packets_[index].cost);
+  const sent_packet& packet = packets_[index];
+  if (packet.state != fate::in_flight) return;
+  if (cause == wire::nack_code::trimmed || cause == wire::nack_code::trimmed_last_hop) {
+    if (!peer_.ports.outdated(packet.last_sent)) peer_.window.trimmed(packet.cost, env_.now());
+    if (packet.leads_run && cause == wire::nack_code::trimmed) peer_.ports.trimmed(packet.port);
+    packets_[index].strikes = 0;  // Its size was not to blame.
+    quiet_since_ = env_.now();
+  } else {
+    peer_.window.lost(packet.cost, env_.now());
+  }
   mark_lost(index);
 }
 
 // Returns when the next packet that has been overtaken will have used up its allowance.
 time_point sender::detect_losses() {
-  const duration allowance = newest_round_trip_ + peer_.round_trip.reorder_window();
+  // The queues on two paths may differ by about the unloaded round trip before any packet has shown it.
+  const duration spread = peer_.ports.active() ? peer_.window.unloaded_round_trip() : duration::zero();
+  const duration allowance = newest_round_trip_ + std::max(peer_.round_trip.reorder_window(), spread);
   bool any_lost = false;
   time_point next = never;
   for (; !transmissions_.empty(); transmissions_.pop_front()) {
@@ -143,8 +171,10 @@ time_point sender::detect_losses() {
       next = packet.last_sent + allowance;
       break;
     }
-    packet.overtaken = any_lost = true;
-    peer_.window.lost(packet.cost);
+    packet.overtaken = true;
+    any_lost = true;
+    if (!peer_.ports.outdated(packet.last_sent)) peer_.window.lost(packet.cost, env_.now());
+    if (packet.leads_run) peer_.ports.lost(packet.port);
     mark_lost(index);
   }
   if (any_lost) peer_.round_trip.lost();
@@ -169,6 +199,7 @@ void sender::on_timer() {
     const bool might_be_too_large = timeouts_ != 0 && packets_[index].part.length > payload_mtu::harmless;
     mark_lost(index);
     ++env_.stats.timeouts;
+    if (!context_.route().fabric) peer_.ports.silent(peer_.round_trip.timeout(timeouts_));
     if (peer_.guards_syn) {
       peer_.unverified |= !context_.established();
       if (!context_.established() || might_be_too_large) peer_.on_doubt();

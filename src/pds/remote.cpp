@@ -7,22 +7,26 @@ namespace uet::pds {
 remote::~remote() { layer_.forget(*this); }
 
 const path& remote::route() {
+  path_.entropy = path_.fabric ? 0 : ports.entropy_of(ports.steady());
   if (routed_) return path_;
   const uet::route found = layer_.network().find_route(where());
   routed_ = found.max_datagram != 0;
   if (routed_ && path_.local.is_wildcard()) path_.local = found.source;
   mtu.fit(found.max_datagram - std::min(found.max_datagram, layer_.packet_overhead()),
           layer_.env().options.max_payload);
+  window.set_packet_size(mtu.get());
   return path_;
 }
 
 void remote::use_fabric(bool chosen) {
   path_.fabric = chosen;
+  window.set_packet_size(mtu.get());
   for (context& each : contexts_) each.route_.fabric = chosen;
 }
 
 void remote::reduce_payload_below(std::size_t refused) {
   if (mtu.step_below(refused, layer_.env().now())) ++layer_.env().stats.mtu_reductions;
+  window.set_packet_size(mtu.get());
 }
 
 context* remote::open(lane kind) { return layer_.open(*this, kind); }

@@ -4,9 +4,11 @@
 
 #include "base/list.hpp"
 #include "base/network.hpp"
+#include "cc/receive_share.hpp"
 #include "cc/round_trip.hpp"
 #include "cc/window.hpp"
 #include "pds/payload_mtu.hpp"
+#include "pds/spray.hpp"
 
 namespace uet::pds {
 
@@ -59,6 +61,7 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   cc::round_trip round_trip;
   cc::receive_share::sender share;
   payload_mtu mtu;
+  spray ports{*this};
   time_point last_heard;
   time_point last_answer;  ///< When it last showed that it hears us.
   std::uint64_t retransmissions = 0;
@@ -79,6 +82,8 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   virtual void on_path_doubt() = 0;
   /// Tests the fast path, if there is one and that has not been done lately.
   virtual void review_path() = 0;
+  /// Asks the peer to answer a packet from one of our ports, with an echo of `number` to that port.
+  virtual void probe_port(std::uint16_t entropy, std::uint32_t number) = 0;
   /// The peer has disowned a PDC that was in use.
   virtual void on_disowned() = 0;
   virtual void on_last_context_ended() = 0;
@@ -91,6 +96,7 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
  private:
   friend class context;
   friend class delivery;
+  friend class spray;
 
   context* open(lane kind);
   std::size_t transmit(std::size_t quantum);

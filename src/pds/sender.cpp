@@ -63,7 +63,11 @@ std::int64_t sender::index_of(wire::psn number) const {
 bool sender::held_back() const { return peer_.unverified && !context_.established(); }
 
 // A PDC with nothing in flight may always send, so that a small message never waits for a bulk transfer's window.
-bool sender::window_open() const { return peer_.window.open() || in_flight_ == 0 || probing_; }
+bool sender::window_open() const {
+  if (in_flight_ == 0 || probing_) return true;
+  return peer_.window.open() &&
+         (context_.established() || peer_.ports.proven() > 1 || peer_.window.in_flight() < opening_burst);
+}
 
 bool sender::can_send() const {
   return (!lost_.empty() || (!queue_.empty() && may_number())) && window_open() && !held_back();
@@ -108,8 +112,7 @@ std::size_t sender::send_new() {
   packet.first_sent = env_.now();
   packet.part = part;
   packet.cost = static_cast<std::uint16_t>(cc::packet_cost(part.length));
-  const bool ends_burst =
-      queue_.empty() || !may_number() || peer_.window.in_flight() + packet.cost >= peer_.window.size();
+  const bool ends_burst = queue_.empty() || !may_number() || !peer_.window.has_room(2 * std::size_t{packet.cost});
   // Asking a few times in each window keeps it sliding, without the cost of an ACK for every batch.
   since_ack_request_ += packet.cost;
   emit(index, packet, ends_burst || since_ack_request_ >= std::min(peer_.window.size() / 4, ack_interval));
@@ -142,7 +145,19 @@ void sender::check_size(sent_packet& packet) {
   packet.part.length = 0;
 }
 
+// Short packets and ordered ones keep to one path.
+void sender::choose_port(sent_packet& packet) {
+  const bool any_path =
+      packet.part.length >= payload_mtu::smallest_standard && !context_.id().ordered && !context_.route().fabric;
+  if (packet.resends != 0 || in_flight_ == 0) run_ = {};
+  packet.leads_run = any_path && peer_.ports.extend(run_, packet.part.length);
+  packet.port = any_path ? run_.port : context_.route().fabric ? 0 : peer_.ports.steady();
+  if (!any_path && packet.port != 0) peer_.ports.survey();  // Our own port may have healed.
+  context_.route_.entropy = peer_.ports.entropy_of(packet.port);
+}
+
 void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack) {
+  choose_port(packet);
   packet.state = fate::in_flight;
   packet.last_sent = env_.now();
   packet.serial = transmissions_.end();
@@ -156,6 +171,7 @@ void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack) {
   wire::request header = context_.header_for(index);
   header.retx = packet.resends != 0;
   header.ar = wants_ack;
+  if (packet.port != 0) header.to.pdc_info = wire::destination::from_side_port;
   header.clear_psn_offset = static_cast<std::int16_t>(clear_told_ - index);
   framer frame{context_.out(), context_.route(), header};
   packet.owner->write(packet.part, frame);

@@ -32,11 +32,13 @@ class sender {
   bool plausible(const wire::ack& ack) const;
   void on_ack(const wire::ack& ack, const wire::packet& whole);
   bool awaits(wire::psn number) const { return packets_.holds(index_of(number)); }
-  void resend_at_once(wire::psn number);
+  void resend_at_once(wire::psn number, wire::nack_code cause);
   void repeat_clear();
 
  private:
   static constexpr std::size_t ack_interval = std::size_t{384} << 10;
+  /// A first flight that has only one path to take must fit its queues.
+  static constexpr std::size_t opening_burst = std::size_t{128} << 10;
 
   enum class fate : std::uint8_t { in_flight, lost, arrived, answered };
 
@@ -50,9 +52,11 @@ class sender {
     fate state = fate::answered;
     std::uint8_t resends = 0;
     std::uint8_t strikes = 0;
-    bool ever_arrived = false;
-    bool overtaken = false;       ///< Judged lost because a later packet arrived.
-    bool result_pending = false;  ///< The peer said "no response yet", so CACK does not imply success.
+    cc::port_index port = 0;
+    bool leads_run : 1 = false;  ///< Its fate speaks for its port.
+    bool ever_arrived : 1 = false;
+    bool overtaken : 1 = false;       ///< Judged lost because a later packet arrived.
+    bool result_pending : 1 = false;  ///< The peer said "no response yet", so CACK does not imply success.
   };
 
   std::int64_t index_of(wire::psn number) const;
@@ -64,9 +68,10 @@ class sender {
   std::size_t send_new();
   std::size_t resend(std::int64_t index);
   void emit(std::int64_t index, sent_packet& packet, bool wants_ack);
+  void choose_port(sent_packet& packet);
   void check_size(sent_packet& packet);
 
-  void time_ack(std::int64_t index, bool for_resend);
+  std::optional<duration> time_ack(std::int64_t index, bool for_resend);
   std::size_t arrived(sent_packet& packet);
   std::size_t answered(sent_packet& packet, const wire::packet* ack);
   std::size_t apply_sack(std::int64_t base, std::uint64_t bits);
@@ -93,6 +98,8 @@ class sender {
   std::int64_t clear_told_ = -1;
   std::size_t since_ack_request_ = 0;
   std::uint16_t message_id_;
+  spray::run run_;
+  bool ack_marked_ = false;  ///< Of the ACK being applied.
 
   std::int64_t newest_arrival_ = -1;  ///< The latest transmission known to have arrived, and how long that took.
   duration newest_round_trip_{};

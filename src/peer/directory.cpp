@@ -28,12 +28,26 @@ bool directory::evict_one() {
 
 void directory::erase(record& peer) {
   last_found_ = nullptr;
+  change_token(peer, 0);
   by_age_.erase(peer);
   records_.erase(address{peer.where()});
 }
 
+void directory::change_token(record& peer, std::uint64_t incarnation) {
+  const auto token_of = [&peer](std::uint64_t life) { return token(peer.where().ip, ses::initiator_of(life)); };
+  const auto old = by_token_.find(token_of(peer.state().incarnation));
+  if (old != by_token_.end() && old->second == &peer) by_token_.erase(old);
+  if (incarnation != 0) by_token_[token_of(incarnation)] = &peer;
+}
+
+record* directory::find(const ip_address& ip, std::uint32_t initiator) const {
+  const auto entry = by_token_.find(token(ip, initiator));
+  return entry != by_token_.end() && entry->second->where().ip == ip ? entry->second : nullptr;
+}
+
 void directory::on_greeting(const greeting& theirs, const path& from) {
-  record* peer = find(from.peer());
+  record* peer =
+      theirs.from_side_port ? find(from.remote.ip, ses::initiator_of(theirs.incarnation)) : find(from.peer());
   if (theirs.command == command::hello) {
     greeting own = greeting::from(env_, command::reply);
     if (!own.compatible_with(theirs)) {  // It learns why from the reply, and we keep nothing.
@@ -41,12 +55,16 @@ void directory::on_greeting(const greeting& theirs, const path& from) {
       own.number = theirs.number;
       return own.send(layer_.delivery().out(), from);
     }
-    if (peer == nullptr && !closing_) peer = add(from.peer());
+    if (peer == nullptr && !closing_ && !theirs.from_side_port) peer = add(from.peer());
     if (peer != nullptr) return peer->on_hello(theirs, from);
   } else if (peer != nullptr && theirs.command == command::reply) {
     return peer->on_reply(theirs);
   } else if (peer != nullptr && theirs.command == command::goodbye) {
     return peer->on_goodbye(theirs);
+  } else if (peer != nullptr && theirs.command == command::port_probe) {
+    return peer->on_port_probe(theirs, from);
+  } else if (peer != nullptr && theirs.command == command::port_echo) {
+    if (peer->ports.on_echo(from.entropy, theirs.number)) return;
   } else if (peer != nullptr && from.fabric && theirs.command == command::probe) {
     return peer->fast_path()->on_probe(theirs, from);
   } else if (peer != nullptr && from.fabric && theirs.command == command::echo) {

@@ -31,6 +31,10 @@ class directory {
     record* const known = find(where);
     return known != nullptr ? known : add(where);
   }
+  /// Finds a life of a peer that has said hello, whatever port it sends from.
+  record* find(const ip_address& ip, std::uint32_t initiator) const;
+  /// To be called before the peer takes on another incarnation.
+  void change_token(record& peer, std::uint64_t incarnation);
   void erase(record& peer);
 
   void on_greeting(const greeting& theirs, const path& from);
@@ -51,12 +55,14 @@ class directory {
  private:
   static constexpr std::int64_t max_notices = 65536;
 
+  static std::size_t token(const ip_address& ip, std::uint32_t initiator) { return mix(address{ip}.hash(), initiator); }
   record* add(const address& where);
   bool evict_one();
 
   ses::semantics& layer_;
   task::environment& env_;
   hash_map<address, std::unique_ptr<record>> records_;
+  hash_map<std::size_t, record*> by_token_;
   list<record> by_age_;
   record* last_found_ = nullptr;
   list<connect_operation> connects_;

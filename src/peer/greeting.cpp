@@ -56,10 +56,13 @@ std::optional<greeting> greeting::parse(const wire::packet& whole) {
 
 void greeting::send(wire::outbox& out, path to, std::size_t packet_size) const {
   to.fabric = command == command::probe || command == command::echo;
+  if (to.fabric) to.entropy = 0;
+  greeting marked = *this;
+  marked.from_side_port = to.entropy != 0;
   std::array<std::byte, max_size + max_stream_name> bytes{};
   static_assert(sizeof bytes <= wire::outbox::copy_limit, "the outbox must copy it, as it is gone before the flush");
   const std::byte* const end =
-      std::ranges::copy(std::as_bytes(std::span{stream}), wire::encode(*this, bytes.data())).out;
+      std::ranges::copy(std::as_bytes(std::span{stream}), wire::encode(marked, bytes.data())).out;
   const wire::ses_request header{
       .rel = true, .job_id = job, .pid_on_fep = pid_on_fep, .resource_index = ses::probe_index};
   detail::const_ranges data{{bytes.data(), end}};

@@ -9,7 +9,7 @@
 
 namespace uet::probe {
 
-enum class command : std::uint8_t { none, hello, reply, goodbye, probe, echo };
+enum class command : std::uint8_t { none, hello, reply, goodbye, probe, echo, port_probe, port_echo };
 enum class protection : std::uint8_t { none, crc, key };
 
 /// Zeros to fill packets with.
@@ -30,7 +30,8 @@ struct greeting {
   std::uint32_t magic = magic_value;
   probe::command command{};
   probe::command answers{};
-  bool connecting = false;  ///< A probe burst will follow.
+  bool from_side_port = false;  ///< Its source port is not the one that names its sender. `send` sets it.
+  bool connecting = false;      ///< A probe burst will follow.
   probe::protection protection{};
   std::uint32_t number = 0;
   std::uint16_t oldest_version = current_version;
@@ -62,6 +63,7 @@ struct greeting {
     visit(field<0, 32>{"magic"}, h.magic);
     visit(field<32, 8>{"command"}, h.command);
     visit(field<40, 8>{"answers"}, h.answers);
+    visit(field<54, 1>{"from_side_port"}, h.from_side_port);
     visit(field<55, 1>{"connecting"}, h.connecting);
     visit(field<56, 8>{"protection"}, h.protection);
     visit(field<64, 32>{"number"}, h.number);

@@ -30,6 +30,7 @@ task::routine record::greet() {
         exchange_.reset();
         co_return;
       }
+      if (sent != 0) ports.silent(round_trip.timeout(sent - 1));
       greeting hello = own_greeting(command::hello);
       hello.number = exchange_->number;
       hello.send(layer().delivery().out(), route());
@@ -91,6 +92,24 @@ void record::send_probe(std::size_t size, std::uint64_t tag) {
   });
   ses::send_operation::start(*this, {.resource_index = ses::probe_index, .tag = tag},
                              {.bytes = detail::const_ranges{{filler.data(), size}}}, done, std::nullopt);
+}
+
+void record::probe_port(std::uint16_t entropy, std::uint32_t number) {
+  greeting probe = greeting::from(env_, command::port_probe);
+  probe.number = number;
+  path to = route();
+  to.entropy = entropy;
+  probe.send(layer().delivery().out(), to);
+}
+
+void record::on_port_probe(const greeting& theirs, const path& from) {
+  if (theirs.incarnation != state_.incarnation) {
+    ++env_.stats.dropped_stray;
+    return;
+  }
+  greeting echo = greeting::from(env_, command::port_echo);
+  echo.number = theirs.number;
+  echo.send(layer().delivery().out(), from);
 }
 
 void record::watch() {

@@ -35,6 +35,7 @@ void record::await_change(peer_state last_seen, detail::completion<peer_state>& 
 }
 
 void record::change_state(peer_state next, bool restarted) {
+  if (next.incarnation != state_.incarnation) directory_.change_token(*this, next.incarnation);
   if (next == std::exchange(state_, next)) return;
   const bool gone = next.status == peer_status::unreachable || next.status == peer_status::closed;
   next.status == peer_status::connected ? reclaim_.disarm() : reclaim_.arm(env_.now() + retention);
@@ -146,6 +147,7 @@ void record::on_goodbye(const greeting& theirs) {
                 : claimed_initiator_ != ses::initiator_of(theirs.incarnation)) {
     ++env_.stats.dropped_stray;
   } else if (state_.status != peer_status::closed) {
+    directory_.change_token(*this, theirs.incarnation);
     state_.incarnation = theirs.incarnation;
     lose(failure(errc::peer_closed, where().to_string()), peer_status::closed);
   }

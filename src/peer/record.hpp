@@ -29,6 +29,7 @@ class record final : public ses::correspondent, public list_node<record> {
   void on_hello(const greeting& theirs, const path& from);
   void on_reply(const greeting& theirs);
   void on_goodbye(const greeting& theirs);
+  void on_port_probe(const greeting& theirs, const path& from);
   /// Whether a SYN packet may open a PDC. One from an unconfirmed life of the peer must wait.
   bool admits(const wire::ses_request* first, const path& from);
   /// Null if this endpoint has no fast path.
@@ -53,6 +54,7 @@ class record final : public ses::correspondent, public list_node<record> {
   void review_path() override {
     if (fabric_) fabric_->test_now_and_then();
   }
+  void probe_port(std::uint16_t entropy, std::uint32_t number) override;
   void on_disowned() override;
   void on_last_context_ended() override;
 

@@ -87,6 +87,10 @@ void driver::send(std::span<outgoing_batch> batches) {
 
 route driver::find_route(const address& to) { return host_ ? host_->link().find_route(to) : route{}; }
 
+std::span<const std::uint16_t> driver::side_ports(std::size_t count) {
+  return host_ ? host_->link().side_ports(count) : std::span<const std::uint16_t>{};
+}
+
 endpoint_stats driver::stats() const {
   endpoint_stats all = engine_.stats();
   host_ ? host_->link().report(all) : void(static_cast<link_stats&>(all) = link_counters_);
@@ -179,6 +183,7 @@ bool driver::turn() {
   read_clock();
   policy_.on_activity(started, now_);
   if (reporter_) reporter_->on_activity(now_);
+  engine_.turn_took(now_ - started);
   return true;
 }
 

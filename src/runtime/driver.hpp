@@ -60,6 +60,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
 
   void send(std::span<outgoing_batch> batches) override;
   route find_route(const address& to) override;
+  std::span<const std::uint16_t> side_ports(std::size_t count) override;
   fabric* fast_path() override { return host_ && !engine_.closed() ? host_->link().fast_path() : nullptr; }
 
   void read_clock();

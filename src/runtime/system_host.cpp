@@ -34,7 +34,9 @@ std::error_code not_found(const std::string& name, std::error_code cause) {
 class system_host final : public host {
  public:
   system_host(const asio::any_io_executor& executor, std::unique_ptr<link::link> link)
-      : link_(std::move(link)), readable_(executor), timer_(executor) {}
+      : link_(std::move(link)),
+        readable_{{asio::posix::stream_descriptor{executor}, asio::posix::stream_descriptor{executor}}},
+        timer_(executor) {}
   ~system_host() override { stay_awake(); }
 
   link::link& link() override { return *link_; }
@@ -49,21 +51,21 @@ class system_host final : public host {
   }
 
   void sleep(driver& sleeper, time_point deadline) override {
-    if (!readable_.is_open()) readable_.assign(link_->wait_descriptor());
-    if (!std::exchange(alarms_->reading, true)) {
-      readable_.async_wait(asio::posix::descriptor_base::wait_read, alarm{sleeper, alarms_, true});
-    }
+    await_readable(sleeper, source::main_port, link_->wait_descriptor());
+    await_readable(sleeper, source::side_ports, link_->side_descriptor());
     // Moving the timer costs a system call, so a deadline that has receded just wakes us once for nothing.
     if (deadline >= alarms_->timed_for) return;
     alarms_->timed_for = deadline;
     timer_.expires_at(deadline);
-    timer_.async_wait(alarm{sleeper, alarms_, false});
+    timer_.async_wait(alarm{sleeper, alarms_, source::timer});
   }
 
   // Out of the reactor, an arriving packet does not pay for a wake-up that nobody needs.
   void stay_awake() override {
-    if (readable_.is_open()) readable_.release();
-    alarms_->reading = false;
+    for (asio::posix::stream_descriptor& each : readable_) {
+      if (each.is_open()) each.release();
+    }
+    alarms_->reading = {};
   }
 
   // Asio runs getaddrinfo on a thread of its own, started by the first name that is not numeric.
@@ -77,8 +79,10 @@ class system_host final : public host {
   }
 
  private:
+  enum source : std::uint8_t { main_port, side_ports, timer };
+
   struct alarm_state {
-    bool reading = false;
+    std::array<bool, 2> reading{};
     time_point timed_for = never;
   };
 
@@ -86,24 +90,31 @@ class system_host final : public host {
   struct alarm {
     using allocator_type = detail::cached_allocator<std::byte>;
 
-    alarm(driver& sleeper, std::shared_ptr<alarm_state> shared, bool for_reading)
-        : target(sleeper.weak_from_this()), state(std::move(shared)), reading(for_reading) {}
+    alarm(driver& sleeper, std::shared_ptr<alarm_state> shared, source waits_for)
+        : target(sleeper.weak_from_this()), state(std::move(shared)), cause(waits_for) {}
 
     static allocator_type get_allocator() { return {}; }
 
     void operator()(std::error_code error) const {
       if (error == asio::error::operation_aborted) return;
-      reading ? void(state->reading = false) : void(state->timed_for = never);
+      cause != source::timer ? void(state->reading[cause] = false) : void(state->timed_for = never);
       if (const std::shared_ptr<driver> sleeper = target.lock()) sleeper->wake();
     }
 
     std::weak_ptr<driver> target;
     std::shared_ptr<alarm_state> state;
-    bool reading;
+    source cause;
   };
 
+  void await_readable(driver& sleeper, source which, int descriptor) {
+    if (descriptor < 0) return;
+    if (!readable_[which].is_open()) readable_[which].assign(descriptor);
+    if (std::exchange(alarms_->reading[which], true)) return;
+    readable_[which].async_wait(asio::posix::descriptor_base::wait_read, alarm{sleeper, alarms_, which});
+  }
+
   std::unique_ptr<link::link> link_;
-  asio::posix::stream_descriptor readable_;  ///< Borrows the link's descriptor.
+  std::array<asio::posix::stream_descriptor, 2> readable_;  ///< They borrow the link's descriptors.
   asio::steady_timer timer_;
   std::optional<resolver> resolver_;
   std::shared_ptr<alarm_state> alarms_ = std::make_shared<alarm_state>();

@@ -17,7 +17,9 @@ class datagrams::operation final : public task::operation, public list_node<oper
     header.match_bits = label_.tag;
     header.hd = label_.immediate.has_value();
     header.header_data = label_.immediate.value_or(0);
-    datagrams::write(owner_.out_, to_->route(), header, load_.bytes);
+    path own_port = to_->route();
+    own_port.entropy = 0;  // Nothing but the source port says whose it is.
+    datagrams::write(owner_.out_, own_port, header, load_.bytes);
     to_->review_path();  // No missing answer would tell that it is cut.
   }
 

@@ -31,8 +31,8 @@ cable& network::attach(const ip_address& host, switch_id to, const cable& kind) 
 endpoint network::open(std::string_view where, endpoint_options options) {
   options.polling = polling::never;  // The clock stands still while anyone polls.
   runtime::driver::check(options);
-  return endpoint{runtime::driver::open(
-      io_->get_executor(), std::make_unique<station>(*this, address::parse(where), options.source_ports), options)};
+  return endpoint{
+      runtime::driver::open(io_->get_executor(), std::make_unique<station>(*this, address::parse(where)), options)};
 }
 
 network::station& network::station_at(const address& where) const {

@@ -6,8 +6,7 @@
 
 namespace uet::sim {
 
-network::station::station(network& net, const address& where, std::size_t source_ports)
-    : net_(net), where_(where), source_ports_(source_ports) {
+network::station::station(network& net, const address& where) : net_(net), where_(where) {
   if (!net.stations_.emplace(where, this).second) {
     throw std::system_error{make_error_code(std::errc::address_in_use), "cannot bind " + where.to_string()};
   }
@@ -60,9 +59,9 @@ void network::station::resolve(const uet::link::host_and_port& name, resolve_han
   net_.after(1ms, [done = std::move(done), error, found] { done(error, found); });
 }
 
-std::span<const std::uint16_t> network::station::side_ports() {
+std::span<const std::uint16_t> network::station::side_ports(std::size_t count) {
   constexpr std::uint16_t first_ephemeral = 32768;
-  for (std::uint16_t port = 65535; side_ports_.size() + 1 < source_ports_ && port >= first_ephemeral; --port) {
+  for (std::uint16_t port = 65535; side_ports_.size() < count && port >= first_ephemeral; --port) {
     if (net_.stations_.emplace(where_.at_port(port), this).second) side_ports_.push_back(port);
   }
   return side_ports_;

@@ -9,7 +9,7 @@ namespace uet::sim {
 /// One endpoint's link and clock.
 class network::station final : public runtime::host, private link::link {
  public:
-  station(network& net, const address& where, std::size_t source_ports);
+  station(network& net, const address& where);
   ~station() override;
 
   void take(datagram packet);
@@ -27,7 +27,7 @@ class network::station final : public runtime::host, private link::link {
   address local_address() const override { return where_; }
   link_info info() const override { return {.backend = "sim", .receive_buffer = std::size_t{8} << 20}; }
   route find_route(const address& to) override { return {where_.ip, net_.faults.mtu - (to.ip.is_v4() ? 28 : 48)}; }
-  std::span<const std::uint16_t> side_ports() override;
+  std::span<const std::uint16_t> side_ports(std::size_t count) override;
   std::span<const incoming_batch> receive() override;
   void send(std::span<outgoing_batch> batches) override;
 
@@ -36,7 +36,6 @@ class network::station final : public runtime::host, private link::link {
 
   network& net_;
   address where_;
-  std::size_t source_ports_;
   std::vector<std::uint16_t> side_ports_;
   std::weak_ptr<runtime::driver> sleeper_;
   time_point deadline_ = never;

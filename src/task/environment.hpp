@@ -46,6 +46,9 @@ struct environment {
   /// Tells this life of the endpoint from any other at the same address. Never 0.
   const std::uint64_t incarnation = random() | 1;
 
+  /// About how much the software at both ends adds to a round trip, judging by our own turns.
+  duration host_delay{};
+
   timer_queue timers;
   ready_list ready;
   endpoint_stats stats;

@@ -15,6 +15,8 @@ class verbs_link final : public link::link, private fabric {
 
   void send(std::span<outgoing_batch> batches) override;
   route find_route(const address& to) override { return udp_->find_route(to); }
+  std::span<const std::uint16_t> side_ports(std::size_t count) override { return udp_->side_ports(count); }
+  int side_descriptor() const override { return udp_->side_descriptor(); }
   fabric* fast_path() override { return this; }
 
   std::span<const incoming_batch> receive() override;

@@ -85,7 +85,7 @@ bool outbox::last_batch_has_room() const {
   });
   if (crc_) {
     const path& to = batches_.back().path;
-    crc_trailer crc{{.ip = to.local, .port = local_port_}, to.remote, headers.size() + data.size};
+    crc_trailer crc{{.ip = to.local, .port = to.own_port(local_port_)}, to.remote, headers.size() + data.size};
     crc.add(headers);
     data.for_each([&crc](auto part) { crc.add(part); });
     append_copy(crc.bytes());

@@ -90,6 +90,14 @@ bool consistent(const ses_request& request, std::size_t data) {
   return true;
 }
 
+std::optional<request> decode_trimmed(byte_span bytes) {
+  if (bytes.empty()) return std::nullopt;
+  request header;
+  header.type = static_cast<pds_type>(bytes.front() >> 3);
+  const bool is_request = header.type == pds_type::rud_request || header.ordered() || header.has_credit();
+  return is_request && take(bytes, header) ? std::optional{header} : std::nullopt;
+}
+
 bool consistent(const packet& decoded) {
   const bool carries_operation = std::holds_alternative<request>(decoded.pds) ||
                                  std::holds_alternative<uud>(decoded.pds) || std::holds_alternative<rudi>(decoded.pds);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <variant>
 
@@ -21,6 +22,9 @@ struct packet {
 
 /// False for bytes that are cut short or name a reserved type. Any trailer must have been removed.
 [[nodiscard]] bool decode(std::span<const std::byte> bytes, packet& out);
+
+/// The header of a request that a switch has cut short. Empty for any other packet.
+std::optional<request> decode_trimmed(std::span<const std::byte> bytes);
 
 /// Whether the headers belong together, and their lengths and offsets agree with the data.
 [[nodiscard]] bool consistent(const packet& decoded);

@@ -8,6 +8,9 @@ namespace uet::wire {
 
 /// The 16 bits that name the receiver's PDC or, until the sender knows it, say where the PDC's PSNs start.
 struct destination {
+  /// A reserved bit of `pdc_info`, set only toward our own kind: the source port is not the one that names the sender.
+  static constexpr std::uint8_t from_side_port = 2;
+
   bool syn = false;
   pdc_id dpdcid{};
   std::uint8_t pdc_info = 0;

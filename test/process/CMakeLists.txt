@@ -10,3 +10,4 @@ foreach(suite restarts pauses echo_server commands services terminal dump tcpdum
            "UET_SANITIZE=${UET_SANITIZE}"
            ${python} "${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py")
 endforeach()
+uet_test(simulated_incast $<TARGET_FILE:simulated_incast>)

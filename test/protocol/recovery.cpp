@@ -122,7 +122,7 @@ TEST_CASE("recovery: a refusal whose ACK is lost is replayed, and later ACKs do 
   t.settle();
 }
 
-TEST_CASE_FIXTURE(warm_bed, "recovery: ACKs echo a congestion mark, which shrinks the window") {
+TEST_CASE_FIXTURE(warm_bed, "recovery: ACKs echo congestion marks, which shrink the window if they persist") {
   const std::size_t window = a.stats(b).window;
   std::size_t echoes = 0;
   net.filter = [&](sim::datagram& packet) {
@@ -133,6 +133,8 @@ TEST_CASE_FIXTURE(warm_bed, "recovery: ACKs echo a congestion mark, which shrink
   transfer(a, b);
   CHECK(b.stats().ecn_marks == 1);
   CHECK(echoes == 1);
+  CHECK(a.stats(b).window == window);
+  transfer(a, b, mib);
   CHECK(a.stats(b).window < window);
 }
 

@@ -1,0 +1,61 @@
+#include "pds/spray.hpp"
+
+#include "pds/delivery.hpp"
+
+namespace uet::pds {
+namespace {
+
+/// A run of this size ends with the batch that it is in.
+constexpr std::size_t full_run = std::size_t{48} << 10;
+// Any process may stall for less than these.
+constexpr duration silence_to_survey = 1ms;
+constexpr duration silence_to_open_ports = 8ms;
+
+}  // namespace
+
+// Only a peer that has answered a hello can tell whose packets come from a side port.
+bool spray::activate() {
+  if (choice_) return true;
+  const task::environment& env = peer_.layer_.env();
+  if (!peer_.guards_syn || env.options.source_ports == 1) return false;
+  choice_ = std::make_unique<cc::path_choice>(peer_.layer_.network().side_ports(env.options.source_ports - 1),
+                                              static_cast<std::uint32_t>(env.random()));
+  return true;
+}
+
+bool spray::extend(run& current, std::size_t length) {
+  const std::uint32_t most_packets = peer_.layer_.env().options.spray_batch;
+  const bool continues = current.packets != 0 && current.packets < most_packets &&
+                         (current.bytes < full_run || peer_.layer_.out().last_batch_has_room());
+  bool leads = false;
+  if (!continues) {
+    // Up to one run in flight is not bulk, and gains more from sharing a batch with an ACK than from a second path.
+    const bool bulk = peer_.window.in_flight() >= std::min(full_run, most_packets * length) && activate();
+    if (bulk) survey();
+    const bool chosen = bulk && choice_->proven() > 1;
+    if (chosen && spread_since_ == never) spread_since_ = peer_.layer_.env().now();
+    current = {.port = chosen ? choice_->pick() : steady()};
+    leads = chosen;
+  }
+  ++current.packets;
+  current.bytes += static_cast<std::uint32_t>(length);
+  return leads;
+}
+
+void spray::survey() {
+  const time_point now = peer_.layer_.env().now();
+  if (!choice_ || !choice_->survey_due(now)) return;
+  choice_->survey(now, peer_.round_trip.timeout(0),
+                  [this](std::uint16_t entropy, std::uint32_t number) { peer_.probe_port(entropy, number); });
+}
+
+void spray::silent(duration waited) {
+  const time_point now = peer_.layer_.env().now();
+  if (waited >= (choice_ ? silence_to_survey : silence_to_open_ports) && now >= next_doubt_ && activate()) {
+    choice_->doubt_all();
+    next_doubt_ = now + 4 * waited;  // The next resend must get to use what the survey finds.
+  }
+  survey();
+}
+
+}  // namespace uet::pds
