@@ -45,7 +45,7 @@ pds::verdict acceptor::on_packet(pds::context& on, const wire::ses_request& head
       (unaccepted_ >= max_unaccepted && !awaited)) {
     return ses::answer(header, return_code::no_match);
   }
-  const auto made = std::make_shared<receiving_end>(on, id);
+  const auto made = std::make_shared<receiving_end>(on);
   on.upper = std::make_unique<anchor>(made);
   made->watch_peer();
   if (inbound_.size() == inbound_.capacity()) {

@@ -30,10 +30,9 @@ class receiving_end::waiting_recv final : public task::operation, public list_no
   std::size_t* count_;
 };
 
-receiving_end::receiving_end(pds::context& on, channel_id id)
+receiving_end::receiving_end(pds::context& on)
     : end(static_cast<ses::correspondent&>(on.peer())),
       context_(&on),
-      id_(id),
       source_(env_.handle_for(on.peer().where())),
       retry_(env_.timers, *this) {
   ++peer().inbound_channels;

@@ -11,11 +11,10 @@ namespace uet::channels {
 /// sender's window fills.
 class receiving_end final : public end {
  public:
-  receiving_end(pds::context& on, channel_id id);
+  explicit receiving_end(pds::context& on);
   ~receiving_end() override { discard_held(); }
 
   using end::watch_peer;
-  channel_id id() const { return id_; }
 
   pds::verdict on_packet(const wire::ses_request& header, std::span<const std::byte> data);
 
@@ -42,7 +41,6 @@ class receiving_end final : public end {
   void discard_held();
 
   pds::context* context_;
-  channel_id id_;
   uet::peer source_;
   std::uint64_t expected_ = 0;
 
