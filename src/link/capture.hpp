@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstdio>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/network.hpp"
 #include "base/time.hpp"
+#include "link/file.hpp"
 #include "task/journal.hpp"
 
 namespace uet::link {
@@ -23,10 +22,6 @@ class capture {
   void flush();
 
  private:
-  struct closer {
-    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-  };
-
   std::uint16_t port_of(const path& way) const { return way.own_port(local_.port); }
   void record(const address& from, const address& to, std::span<const std::byte> packet, time_point now);
   void write(std::span<const std::byte> bytes);
@@ -37,7 +32,7 @@ class capture {
   address local_;
   duration clock_to_calendar_;
   task::journal& log_;
-  std::unique_ptr<std::FILE, closer> file_;
+  owned_file file_;
   std::vector<std::byte> scratch_;
 };
 

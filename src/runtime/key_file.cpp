@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <memory>
 #include <uet/key.hpp>
 
 #include "base/failure.hpp"
+#include "link/file.hpp"
 
 namespace uet {
 namespace {
@@ -22,12 +22,8 @@ struct secret_text {
   std::string text;
 };
 
-struct key_file_closer {
-  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-};
-
 tss::shared_keys read_key_file(const std::string& name) {
-  const std::unique_ptr<std::FILE, key_file_closer> file{std::fopen(name.c_str(), "re")};
+  const link::owned_file file{std::fopen(name.c_str(), "re")};
   if (!file || std::setvbuf(file.get(), nullptr, _IONBF, 0) != 0) {
     throw std::invalid_argument{std::generic_category().message(errno)};
   }
