@@ -105,7 +105,7 @@ CLI::App& add_dump(CLI::App& app, dump_settings& dump) {
   command.footer(R"(Examples:
   uet dump ping.pcap
   uet dump server.pcapng --port 5000 --json
-  tcpdump -i any -U -w - udp port 4793 | uet dump -)");
+  tcpdump -i any -U -w - udp | uet dump -)");
   return command;
 }
 
