@@ -41,7 +41,7 @@ TEST_CASE_FIXTURE(bed, "budgets: unexpected messages of any size are taken in wh
 }
 
 TEST_CASE_FIXTURE(tight_bed, "budgets: tiny sends to an idle receiver stay within budget, and all arrive later") {
-  constexpr std::size_t count = scaled(50'000);
+  constexpr std::size_t count = 50'000;
   const std::vector<operation<>> sends = flood(a, b, count, 8);
   net.run_for(20s);
   CHECK(b.stats().unexpected_bytes <= budget);
