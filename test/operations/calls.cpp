@@ -318,12 +318,13 @@ TEST_CASE("calls: closing answers every call that was accepted, and refuses the 
 
 TEST_CASE_FIXTURE(call_bed, "calls: a small one overtakes bulk transfers to the same peer") {
   connect();
+  check_still_serves();
+  const duration idle = time([this] { check_still_serves(); });
   const region memory = b->register_memory(message{16 * mib}, access::read_write);
   bytes buffer(16 * mib);
   const std::vector<operation<>> bulk{write(a, b, memory.descriptor(), 0, buffer), a.send(b, message{16 * mib}),
                                       read(a, b, memory.descriptor(), 0, buffer)};
-  net.run_for(500us);
-  check_still_serves();
+  for (int i = 0; i < 5; ++i) CHECK(time([this] { check_still_serves(); }) < 20 * idle);
   CHECK(count_done(bulk) == 0);
   get_all(bulk);
 }
