@@ -78,6 +78,7 @@ struct fabric_address {
   std::uint32_t token = 0;       ///< What its packets from us must carry, for it to know whose they are.
   std::uint16_t mtu = 0;
   std::uint16_t lid = 0;
+  bool demanded = false;  ///< Its data will never go back to UDP.
 
   bool usable() const { return mtu != 0 && queue_pair != 0; }
   friend bool operator==(const fabric_address&, const fabric_address&) = default;

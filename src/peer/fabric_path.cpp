@@ -17,14 +17,16 @@ constexpr duration blind_test_interval = 1s;
 }  // namespace
 
 fabric_path::fabric_path(record& peer, fabric& network)
-    : peer_(peer),
-      where_(peer.where()),
-      fabric_(network),
-      env_(peer.layer().env()),
-      demanded_(env_.options.backend == backend::verbs),
-      answered_(env_.timers) {}
+    : peer_(peer), where_(peer.where()), fabric_(network), env_(peer.layer().env()), answered_(env_.timers) {}
 
-fabric_address fabric_path::own_address() const { return fabric_.advertise(peer_.route()); }
+fabric_address fabric_path::own_address() const {
+  fabric_address own = fabric_.advertise(peer_.route());
+  own.demanded = env_.options.backend == backend::verbs;
+  return own;
+}
+
+// If only one side fell back, it would wait for ever for the other's data, while its hellos were answered.
+bool fabric_path::demanded() const { return env_.options.backend == backend::verbs || theirs_.demanded; }
 
 void fabric_path::learn(const fabric_address& theirs, bool restarted) {
   if (std::exchange(theirs_, theirs) == theirs && !restarted) {
@@ -53,13 +55,21 @@ void fabric_path::size_packets() {
 void fabric_path::set_working(bool works) {
   working_ = works;
   ever_worked_ |= works;
-  const bool chosen = works || (demanded_ && theirs_.mtu != 0);
-  if (peer_.route().fabric && !chosen) ++env_.stats.verbs_fallbacks;
+  const bool chosen = works || (demanded() && theirs_.mtu != 0);
+  if (peer_.route().fabric == chosen) return;
+  env_.stats.verbs_fallbacks += chosen ? 0 : 1;
+  chosen ? env_.log.note(log_level::info, where_, "is reached over verbs")
+         : env_.log.note(log_level::warning, where_, "is reached over UDP: " + reason());
   peer_.use_fabric(chosen);
 }
 
 void fabric_path::test() {
   if (theirs_.mtu != 0 && !testing() && !peer_.directory_.shut()) testing_.start(prove());
+}
+
+// With nothing in flight, only a test shows that what we wait for cannot come.
+void fabric_path::on_tick() {
+  if (!working_ || demanded()) test();
 }
 
 void fabric_path::test_now_and_then() {
@@ -93,10 +103,10 @@ bool fabric_path::needed() const { return peer_.wanted() || peer_.awaits_answer(
 std::optional<fabric_path::verdict> fabric_path::judge(duration spent, std::uint64_t answers) const {
   if (theirs_.mtu == 0 || peer_.state().status == peer_status::closed) return verdict::unknown;
   if (echoed_ && fabric_.ready_for(where_)) return verdict::works;
-  if (working_ && !demanded_ && !fabric_.ready_for(where_)) return verdict::broken;
-  const time_limit patience = demanded_ && needed() ? env_.options.peer_timeout
-                              : working_            ? failover_time
-                                                    : bring_up_time;
+  if (working_ && !demanded() && !fabric_.ready_for(where_)) return verdict::broken;
+  const time_limit patience = demanded() && needed() ? env_.options.peer_timeout
+                              : working_             ? failover_time
+                                                     : bring_up_time;
   if (answers >= answers_to_blame && patience && spent >= *patience) return verdict::broken;
   if (!needed() && spent >= 2 * bring_up_time) return verdict::unknown;
   return std::nullopt;
@@ -133,7 +143,7 @@ void fabric_path::conclude(verdict found) {
   set_working(found == verdict::works);
   if (working_) return;
   fabric_.distrust(where_);
-  if (!demanded_ || !needed()) return;
+  if (!demanded() || !needed()) return;
 
   const std::error_code cause = failure(errc::peer_unreachable, where_.to_string() + ": " + reason());
   peer_.lose(cause, peer_status::unreachable);

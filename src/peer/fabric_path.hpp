@@ -9,8 +9,8 @@ namespace uet::probe {
 class record;
 
 /// The fast path to one peer. Data moves to it once a burst has proven it, and back to UDP, on the same PDCs, when it
-/// goes silent while the peer still answers hellos. If it was demanded, data never leaves it, and the peer fails
-/// instead.
+/// goes silent while the peer still answers hellos. If either side demanded it, data never leaves it, and the peer
+/// fails instead.
 class fabric_path : public cached {
  public:
   fabric_path(record& peer, fabric& network);
@@ -22,9 +22,8 @@ class fabric_path : public cached {
   void learn(const fabric_address& theirs, bool restarted);
   /// Tries the path, unless that is under way.
   void test();
-  void test_if_down() {
-    if (!working_) test();
-  }
+  /// Called about once a second while something waits for the peer.
+  void on_tick();
   void test_now_and_then();
   bool testing() const { return testing_.running(); }
   fabric_address own_address() const;
@@ -42,6 +41,7 @@ class fabric_path : public cached {
   void set_working(bool works);
   task::routine prove();
   void send_burst();
+  bool demanded() const;
   bool needed() const;
   /// Empty while the test should go on.
   std::optional<verdict> judge(duration spent, std::uint64_t answers) const;
@@ -51,7 +51,6 @@ class fabric_path : public cached {
   address where_;
   fabric& fabric_;
   task::environment& env_;
-  bool demanded_;
   fabric_address theirs_;
   std::uint32_t number_ = 0;
   time_point last_test_;

@@ -131,7 +131,7 @@ task::routine record::supervise() {
     co_await tick_.sleep(interval);
     directory_.check_watchers();
     if (mtu.worth_retrying(env_.now())) forget_route();
-    if (fabric_ && state_.status == peer_status::connected) fabric_->test_if_down();
+    if (fabric_ && state_.status == peer_status::connected) fabric_->on_tick();
     const bool silent = silent_since(since);
     silence = silent && wanted() == was_wanted ? silence + interval : duration::zero();
     for (connect_attempt& each : attempts_) each.silence = silent ? each.silence + interval : duration::zero();

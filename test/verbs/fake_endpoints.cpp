@@ -1,4 +1,5 @@
 // Whole endpoints on fake hardware and real loopback sockets.
+#include <asio/steady_timer.hpp>
 #include <deque>
 
 #include "runtime/driver.hpp"
@@ -169,10 +170,15 @@ TEST_CASE_FIXTURE(fake_cluster, "failover: a device that is removed is let go, a
     near.present = false;
     hardware.raise(near, IBV_EVENT_DEVICE_FATAL);
   };
+  std::string log;
+  user.own().set_log([&log](const log_entry& entry) { log.append(entry.text) += '\n'; });
   user.fail_over(&client::calls, remove, [this] {
     CHECK(hardware.times_open(near) == 0);
     near.present = true;
   });
+  CHECK_MESSAGE(mentions(log, "is reached over UDP: fake0 "), log);
+  CHECK(mentions(log, "is reached over verbs"));
+  user.own().set_log(nullptr);
 }
 
 TEST_CASE_FIXTURE(fake_cluster, "failover: datagrams alone find the cut and the cure") {
@@ -213,13 +219,19 @@ TEST_CASE_FIXTURE(fake_cluster,
   user.messages([] {});
 }
 
-TEST_CASE_FIXTURE(fake_cluster, "failover: an endpoint that demands verbs still acknowledges a peer that has left it") {
+TEST_CASE_FIXTURE(fake_cluster, "failover: a caller does not wait for ever on a server that demands a dead path") {
   client user = connect(brisk, brisk_demanded);
-  user.await_verbs();
-  near.cut = far.cut = true;
-  const outcome<> sent;
-  user.own().send(user.server(), message{"over UDP"}, sent);
-  CHECK(user.wait(sent) == std::error_code{});
+  constexpr handler_id slow = 100;
+  std::optional<asio::steady_timer> delay;
+  servers.back().serve(
+      slow, [&](const message& /*request*/) { return delay.emplace(io, 1h).async_wait(asio::use_awaitable); });
+  const outcome<message> answer;
+  user.own().call(user.server(), slow, message{}, answer);
+  run_until(io, [&] { return delay && user.path().in_flight == 0; });
+  far.cut = true;
+  delay->cancel();
+  CHECK(user.wait(answer) == errc::peer_unreachable);
+  CHECK(mentions(answer.error().message(), "the verbs path stopped carrying packets"));
 }
 
 TEST_CASE_FIXTURE(fake_cluster, "failover: a dead peer is not blamed on the path, and its next life is reached") {

@@ -48,7 +48,9 @@ class server_process {
     std::array<int, 2> ends{};
     REQUIRE(pipe(ends.data()) == 0);
     const link::descriptor reading{ends[0]};
-    if (const link::descriptor writing{ends[1]}; (id_ = fork()) == 0) serve(options, writing.get());
+    id_ = fork();
+    REQUIRE(id_ >= 0);
+    if (const link::descriptor writing{ends[1]}; id_ == 0) serve(options, writing.get());
     REQUIRE(::read(reading.get(), &where_, sizeof where_) == sizeof where_);
   }
   server_process(const server_process&) = delete;
