@@ -112,11 +112,13 @@ std::optional<fabric_path::verdict> fabric_path::judge(duration spent, std::uint
   return std::nullopt;
 }
 
+// A path in use gets one probe. A burst ahead of each resend could fill a short queue, and so drop it every time.
 void fabric_path::send_burst() {
   greeting probe = greeting::from(env_, command::probe);
   probe.number = number_;
   const std::size_t size = common_mtu();
-  for (int i = 0; i < fabric_burst_packets; ++i) probe.send(peer_.layer().delivery().out(), peer_.route(), size);
+  for (int i = 0; i < (working_ ? 1 : fabric_burst_packets); ++i)
+    probe.send(peer_.layer().delivery().out(), peer_.route(), size);
 }
 
 void fabric_path::on_probe(const greeting& theirs, const path& from) {

@@ -63,8 +63,8 @@ struct greeting {
     visit(field<0, 32>{"magic"}, h.magic);
     visit(field<32, 8>{"command"}, h.command);
     visit(field<40, 8>{"answers"}, h.answers);
-    visit(field<54, 1>{"from_side_port"}, h.from_side_port);
     visit(field<48, 1>{"fabric_demanded"}, h.fabric.demanded);
+    visit(field<54, 1>{"from_side_port"}, h.from_side_port);
     visit(field<55, 1>{"connecting"}, h.connecting);
     visit(field<56, 8>{"protection"}, h.protection);
     visit(field<64, 32>{"number"}, h.number);

@@ -83,6 +83,15 @@ TEST_CASE_FIXTURE(fake_cluster, "endpoints: queues four deep carry 10,000 messag
     for (const auto& each : echoes) REQUIRE(!user.wait(each));
   }
   CHECK(user.own().stats().verbs_packets_sent >= 10'000);
+
+  // The probes that a loss sets off must leave room for the resend.
+  near.cut = true;
+  const outcome<> resent;
+  const std::uint64_t timeouts = user.own().stats().timeouts;
+  user.own().send(user.server(), message{"x"}, resent);
+  run_until(io, [&] { return user.own().stats().timeouts > timeouts + 1; });
+  near.cut = false;
+  CHECK(!user.wait(resent));
 }
 
 TEST_CASE_FIXTURE(fake_cluster, "endpoints: work that starts with no connect moves to verbs on the way") {
