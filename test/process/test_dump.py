@@ -162,18 +162,26 @@ class OwnCapture(DumpTest):
 class Vectors(DumpTest):
     @unittest.skipUnless(os.environ.get("UET_VECTORS"), "set UET_VECTORS to a file of test vectors")
     def test_every_vector_gives_exactly_its_fields(self):
-        for line in Path(os.environ["UET_VECTORS"]).read_text().splitlines():
-            name, payload, pairs = line.split("\t")
-            expected = {key: value if value.startswith("h:") else int(value, 0)
-                        for key, value in (pair.split("=") for pair in pairs.split()) if key not in ("origin", "reserved_set")}
-            datagram = udp(bytes.fromhex(payload), expected.get("udp.sport", 1))
-            ends = [ipaddress.ip_address(bytes.fromhex(expected.get(key, "h:c0000201")[2:])) for key in ("ip.src", "ip.dst")]
-            packet = (ipv4 if ends[0].version == 4 else ipv6)(datagram, *ends)
-            with self.subTest(name):
-                [found] = self.dump_of(pcap([packet]), *(["--crc"] if "crc" in expected else []))
-                headers = {key for key in found if key.partition(".")[0] in ("pds", "ses", "rndv", "amo")}
-                self.assertEqual({key: found.get(key) for key in headers | expected.keys()}, expected)
-                self.assertTrue(found.get("crc_ok", True))
+        vectors = list(map(self.read_vector, Path(os.environ["UET_VECTORS"]).read_text().splitlines()))
+        for options in ((), ("--crc",)):
+            chosen = [each for each in vectors if ("crc" in each[2]) == bool(options)]
+            dumped = self.dump_of(pcap([packet for _, packet, _ in chosen]), *options)
+            self.assertTrue(0 < len(chosen) == len(dumped))
+            for (name, _, expected), found in zip(chosen, dumped):
+                with self.subTest(name):
+                    headers = {key for key in found if key.partition(".")[0] in ("pds", "ses", "rndv", "amo")}
+                    self.assertEqual({key: found.get(key) for key in headers | expected.keys()}, expected)
+                    self.assertTrue(found.get("crc_ok", True))
+
+    @staticmethod
+    def read_vector(line):
+        """Its name, an IP packet that holds it, and its fields."""
+        name, payload, pairs = line.split("\t")
+        fields = {key: value if value.startswith("h:") else int(value, 0)
+                  for key, value in (pair.split("=") for pair in pairs.split()) if key not in ("origin", "reserved_set")}
+        ends = [ipaddress.ip_address(bytes.fromhex(fields.get(key, "h:c0000201")[2:])) for key in ("ip.src", "ip.dst")]
+        datagram = udp(bytes.fromhex(payload), fields.get("udp.sport", 1))
+        return name, (ipv4 if ends[0].version == 4 else ipv6)(datagram, *ends), fields
 
 
 if __name__ == "__main__":
