@@ -40,9 +40,10 @@ receiving_end::receiving_end(pds::context& on)
 
 pds::verdict receiving_end::on_packet(const wire::ses_request& header, std::span<const std::byte> data) {
   if (fate_) return ses::answer(header, fate_ == errc::closed ? return_code::undeliverable : return_code::cancelled);
-  // After a void packet, the sender starts again from the offset that we have reached.
-  if (header.ie || (header.header_data & ~end_mark) != expected_)
-    return ses::answer(header, return_code::initiator_error);
+  // After a void packet the sender starts again from what it knows we have, and we may have more than that.
+  const std::uint64_t offset = header.header_data & ~end_mark;
+  if (header.ie || offset > expected_) return ses::answer(header, return_code::initiator_error);
+  data = data.subspan(std::min<std::size_t>(expected_ - offset, data.size()));
   if (!data.empty() && !has_room()) {
     stalled_ = true;
     if (charged_ < env_.options.peer_budget / 2)

@@ -233,6 +233,25 @@ TEST_CASE_FIXTURE(channel_bed, "channels: a path that narrows in mid-stream lose
   finish();
 }
 
+TEST_CASE("channels: bytes whose ACK was lost are not taken twice when the path narrows") {
+  for (const duration outage : {20us, 100us, 1000us, 10'000us}) {
+    CAPTURE(outage);
+    channel_bed t;
+    t.net.filter = drop_all(is_ack);
+    t.send(1, 8000);
+    t.receive(1, 8000);
+    t.net.run_for(1us);
+    t.net.faults.mtu = 1500;
+    t.net.run_for(outage);
+    t.net.filter = nullptr;
+    t.get(flush(t.out, {.timeout = 1s}));
+    t.send(1, 8000);
+    CHECK(t.get(flush(t.out, {.timeout = 1s})) == 2);
+    t.receive(1, 8000);
+    t.finish();
+  }
+}
+
 TEST_CASE_FIXTURE(channel_bed, "channels: an idle one stays open, and each id has its own queue") {
   const operation<channel> third = accept_channel(b, 3);
   channel second = get(open_channel(a, b, 2));
