@@ -42,7 +42,8 @@ struct fake_cluster {
   std::deque<endpoint> servers;
 };
 
-constexpr endpoint_options demanded{.backend = backend::verbs};
+// With no side ports to probe, UDP carries nothing but hellos.
+constexpr endpoint_options demanded{.backend = backend::verbs, .source_ports = 1};
 // Both ends run on one thread, so a pause of the machine cannot pass for silence. Paths are retried ten times as often.
 constexpr endpoint_options brisk{.peer_timeout = 1s};
 constexpr endpoint_options brisk_demanded{.backend = backend::verbs, .peer_timeout = 500ms};

@@ -91,7 +91,8 @@ struct two_processes {
   client user;
 };
 
-constexpr endpoint_options verbs_only{.backend = backend::verbs};
+// With no side ports to probe, UDP carries nothing but hellos.
+constexpr endpoint_options verbs_only{.backend = backend::verbs, .source_ports = 1};
 
 TEST_SUITE("device" * doctest::skip()) {
   TEST_CASE("device: messages, calls, channels and remote memory go over verbs") {
