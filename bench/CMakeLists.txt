@@ -7,6 +7,10 @@ foreach(side server client)
   target_link_libraries(peer_costs_${side} PRIVATE uet::uet fmt::fmt)
 endforeach()
 
+find_package(OpenSSL 3 REQUIRED)
+add_executable(asio_tls_stream asio_tls_stream.cpp)
+target_link_libraries(asio_tls_stream PRIVATE uet_asio fmt::fmt OpenSSL::SSL)
+
 add_executable(mixed_traffic mixed_traffic.cpp)
 target_link_libraries(mixed_traffic PRIVATE uet::uet fmt::fmt)
 
@@ -19,4 +23,5 @@ add_executable(congestion congestion/main.cpp)
 target_link_libraries(congestion PRIVATE uet::sim fmt::fmt CLI11::CLI11)
 
 # What the benchmarks run, apart from the uet command and the programs that packages provide.
-add_custom_target(bench_peers DEPENDS congestion asio_tcp_pingpong peer_costs_server peer_costs_client mixed_traffic zeromq_stream)
+add_custom_target(bench_peers DEPENDS congestion asio_tcp_pingpong peer_costs_server peer_costs_client mixed_traffic zeromq_stream
+  asio_tls_stream)

@@ -1,6 +1,7 @@
 """What is compared, with whom, and the goal for each."""
 
 from bed import LOSSY, MTU_1500
+from encrypted_rows import ENCRYPTED_ROWS
 from measurement import BANDWIDTH, MEAN_ROUND_TRIP, MESSAGE_RATE, OPERATION_RATE, P99_ROUND_TRIP
 from row import Goal, Row
 from runners.asio_tcp import AsioTcp
@@ -63,6 +64,7 @@ ROWS = (
     Row("mtu1500-1m", "1 MiB messages, MTU 1500", MIB, BANDWIDTH, UetPerf("bandwidth"),
         peers=TCP_STREAMING,
         goals=(Goal(0.8, "TCP"),), link=MTU_1500),
+    *ENCRYPTED_ROWS,
     *(Row(f"verify-{test}", f"{size} B with contents checked, 1% loss", size, OPERATION_RATE,
           UetPerf(test, verify=True), link=LOSSY)
       for test, size in VERIFIED_SIZES.items()),

@@ -10,10 +10,11 @@ from runners.parsing import parsing
 
 class AsioTcp:
     name = "Asio TCP"
+    program = PROGRAMS / "asio_tcp_pingpong"
 
     def run(self, bed, size, seconds):
         port = fresh_port()
-        program = PROGRAMS / "asio_tcp_pingpong"
+        program = self.program
         shared = [bed.server.address, port, size]
         output = run_pair(bed, port, [program, "listen", *shared], [program, "connect", *shared, seconds], seconds)
         with parsing(output):

@@ -16,12 +16,15 @@ class UetPerf:
     verify: bool = False
     backend: str = "auto"
     program: Path = PROGRAMS / "uet"
+    key_file: Path = None
     name = "uet"
 
     def run(self, bed, size, seconds):
         port = fresh_port()
         address = f"{bed.server.address}:{port}"
         perf = [self.program, "perf", "--backend", self.backend]
+        if self.key_file:
+            perf += ["--key-file", self.key_file]
         client = [*perf, address, "--test", self.test, "--size", size, "--seconds", f"{seconds:g}", "--json"]
         if self.verify:
             client.append("--verify")

@@ -7,7 +7,11 @@
 namespace uet::detail {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature          // Clang's way to tell of a sanitizer.
+#define __has_feature(name) 0  // NOLINT(bugprone-reserved-identifier)
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr std::size_t cache_limit = 0;  // Reuse would hide a use after free.
 #else
 constexpr std::size_t cache_limit = std::size_t{64} << 20;
