@@ -33,8 +33,8 @@ struct hasher {
 template <class T>
 using cached_vector = std::vector<T, detail::cached_allocator<T>>;
 
-template <class Key, class Value>
-using hash_map = tsl::robin_map<Key, Value, hasher, std::equal_to<>, detail::cached_allocator<std::pair<Key, Value>>>;
+template <class Key, class Value, class Hasher = hasher>
+using hash_map = tsl::robin_map<Key, Value, Hasher, std::equal_to<>, detail::cached_allocator<std::pair<Key, Value>>>;
 
 template <class Key, class Value>
 using ordered_map = std::map<Key, Value, std::less<>, detail::cached_allocator<std::pair<const Key, Value>>>;

@@ -53,6 +53,8 @@ std::vector<metric> metrics_of(const endpoint_stats& stats) {
       {"turns", counter, s.turns, "Turns of the scheduler"},
       {"peers", gauge, s.peers, "Peers known"},
       {"contexts", gauge, s.contexts, "Packet delivery contexts open"},
+      {"stored_responses", gauge, s.stored_responses, "Responses kept until their senders have seen them"},
+      {"partial_messages", gauge, s.partial_messages, "Messages begun or offered, and not yet whole"},
       {"operations", gauge, s.operations, "Operations pending"},
       {"handlers", gauge, s.handlers, "Calls being served, or waiting to be"},
       {"unexpected_bytes", gauge, s.unexpected_bytes, "Memory in messages that no recv has asked for"},

@@ -20,6 +20,8 @@ class acceptor {
   void close(std::error_code reason);
   void discard_unaccepted();
 
+  bool half_full() const { return unaccepted_ >= max_unaccepted / 2; }
+
  private:
   class waiting_accept;
 

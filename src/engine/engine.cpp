@@ -96,7 +96,7 @@ void engine::on_arrival(std::span<const std::byte> datagram, const incoming_batc
   if (security_) {
     if (theirs->command == probe::command::hello) theirs->demand_key(out_, from);
   } else if (theirs->protection != probe::protection::crc && theirs->command != probe::command::goodbye) {
-    peers_.on_greeting(*theirs, from);  // Such a greeting only ever leads to an error.
+    peers_.on_greeting(*theirs, from, datagram.size());  // Such a greeting only ever leads to an error.
   }
 }
 
@@ -104,26 +104,40 @@ void engine::on_packet(std::span<const std::byte> bytes, const path& from, bool 
   if (!wire::decode(bytes, packet_)) {
     on_unreadable(bytes, from, env_.stats.dropped_malformed);
   } else if (std::holds_alternative<wire::uud>(packet_.pds)) {
-    on_datagram(from);
+    on_datagram(from, bytes.size());
   } else if (!wire::consistent(packet_)) {
     ++env_.stats.dropped_malformed;
   } else if (!std::holds_alternative<wire::rudi>(packet_.pds)) {
     delivery_.on_packet(packet_, {from, marked, bytes.size() + out_.framing_size()});
   } else if (packet_.as_request() != nullptr) {
-    regions_.on_stateless(packet_, from, marked);
+    on_stateless_request(from, marked, bytes.size());
   } else {
     remote_memory_.on_stateless_response(packet_, from);
   }
 }
 
-void engine::on_datagram(const path& from) {
+// It needs no state, but the answer to a read is far larger than the question.
+void engine::on_stateless_request(const path& from, bool marked, std::size_t size) {
+  const wire::ses_request& header = *packet_.as_request();
+  const bool draws_data =
+      header.opcode == wire::opcode::read && semantics_.exposed().find(header.match_bits) != nullptr;
+  const bool on_account = draws_data || (peers_.has_strangers() && peers_.find(from.peer()) != nullptr);
+  if (on_account && peers_.meet(from.peer(), size) == nullptr) {
+    ++env_.stats.dropped_stray;
+    return;
+  }
+  regions_.on_stateless(packet_, from, marked);
+}
+
+void engine::on_datagram(const path& from, std::size_t size) {
   const std::optional<probe::greeting> theirs = probe::greeting::parse(packet_);
   // These leave from the port that names the peer, so a NAT has given it another, and with that a new name.
-  if (from.peer() != from.remote && (!theirs || theirs->command == probe::command::hello)) {
+  if (from.peer() != from.remote &&
+      (!theirs || (theirs->command == probe::command::hello && !theirs->from_side_port))) {
     security_->disown(from);
     if (theirs) return;
   }
-  if (theirs) return peers_.on_greeting(*theirs, from);
+  if (theirs) return peers_.on_greeting(*theirs, from, size);
   const wire::ses_request* const header = packet_.as_request();
   if (!wire::consistent(packet_) || !header->eager_send() || !header->som || !header->eom || header->ie) {
     ++env_.stats.dropped_malformed;
@@ -131,7 +145,7 @@ void engine::on_datagram(const path& from) {
   }
   const bool for_us = phase_ == phase::open && header->resource_index == env_.options.resource_index &&
                       semantics_.check_address(*header) == wire::return_code::ok;
-  probe::record* const sender = for_us ? peers_.find_or_add(from.peer()) : nullptr;
+  probe::record* const sender = for_us ? peers_.meet(from.peer(), size) : nullptr;
   if (sender == nullptr) {
     ++env_.stats.dropped_datagrams;
     return;
@@ -140,15 +154,37 @@ void engine::on_datagram(const path& from) {
   semantics_.datagrams().on_arrival(*sender, semantics_.describe(*sender, *header), packet_.data);
 }
 
+// A stranger's SYN from a side port is refused, and resent after a hello that proves it.
+pds::remote* engine::find_peer(const ip_address& ip, std::uint32_t initiator) {
+  probe::record* const known = peers_.find(ip, initiator);
+  return known != nullptr && !known->is_stranger ? known : nullptr;
+}
+
 pds::remote* engine::admit_peer(const path& from, const wire::packet& first) {
   probe::record* const peer = peers_.find_or_add(from.peer());
   return peer != nullptr && peer->admits(first.as_request(), from) ? peer : nullptr;
+}
+
+// Strangers get a share of each thing that runs out, and no memory on their word alone.
+[[gnu::noinline]] bool engine::affords_stranger(const pds::context& on, const wire::packet& whole) {
+  const wire::ses_request& header = *whole.as_request();
+  if (header.resource_index == ses::channel_index || (on.id().ordered && channels::acceptor::owns(on))) {
+    return whole.data.empty() && !acceptor_.half_full();
+  }
+  if (header.resource_index == ses::probe_index) return true;
+  if (header.resource_index == ses::request_index && dispatcher_.calls() > env_.options.max_handlers / 2) return false;
+  if (!header.eager_send() && !header.rendezvous()) return true;
+  const std::size_t cost = ses::mailbox::cost_of(header.request_length);
+  return semantics_.charges().fits(static_cast<const probe::record&>(on.peer()), cost) &&
+         env_.stats.unexpected_bytes + cost <= env_.options.total_budget / 4;
 }
 
 pds::verdict engine::on_request(pds::context& on, std::int64_t index, const wire::packet& whole) {
   if (whole.as_request() == nullptr) return ses::semantics::on_read_data(on, whole);
   const wire::ses_request& header = *whole.as_request();
   if (std::optional<pds::verdict> refusal = semantics_.screen(on, header)) return *refusal;
+  // The NACK names the PDC, so a true peer's resend proves its address.
+  if (on.peer().is_stranger && !affords_stranger(on, whole)) return {.outcome = pds::verdict::kind::no_room};
 
   if (header.resource_index == ses::channel_index || (on.id().ordered && channels::acceptor::owns(on))) {
     return acceptor_.on_packet(on, header, whole.data);

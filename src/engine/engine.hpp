@@ -83,7 +83,8 @@ class engine final : private pds::client {
   enum class phase : std::uint8_t { open, closing, closed };
 
   pds::remote* find_peer(const address& where) override { return peers_.find(where); }
-  pds::remote* find_peer(const ip_address& ip, std::uint32_t initiator) override { return peers_.find(ip, initiator); }
+  pds::remote* find_peer(const ip_address& ip, std::uint32_t initiator) override;
+  bool screen_syn(const address& where, std::size_t size) override { return peers_.screen_syn(where, size); }
   pds::remote* admit_peer(const path& from, const wire::packet& first) override;
   pds::verdict on_request(pds::context& on, std::int64_t index, const wire::packet& whole) override;
   void on_context_ended() override { progress_.notify(); }
@@ -92,7 +93,9 @@ class engine final : private pds::client {
   void on_sealed(std::span<const std::byte> datagram, const incoming_batch& batch);
   void on_unreadable(std::span<const std::byte> datagram, const path& from, std::uint64_t& counter);
   void on_packet(std::span<const std::byte> bytes, const path& from, bool marked);
-  void on_datagram(const path& from);
+  void on_datagram(const path& from, std::size_t size);
+  void on_stateless_request(const path& from, bool marked, std::size_t size);
+  bool affords_stranger(const pds::context& on, const wire::packet& whole);
 
   bool owns(const peer& whom) const { return whom.owner() == env_.incarnation; }
   /// Each of these completes `caller` with the reason when it says no.

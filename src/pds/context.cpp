@@ -73,6 +73,7 @@ bool context::admit(const receiver::trigger& cause, const wire::sequenced& heade
     refuse(nack_code::psn_outside_window, header, from);
     return false;
   }
+  if (peer_.is_stranger && !header.to.syn) peer_.on_address_proven();
   heard(header.spdcid);
   last_request_ = env_.now();
   answer_to(from);
@@ -98,6 +99,7 @@ void context::on_request(const wire::request& header, const wire::packet& whole,
   if (cause.index - unanswered < receiver_.next_expected()) receiver_.clear_through(cause.index - unanswered);
   if (!admit(cause, header, from)) return;
 
+  if (!receiver_.may_store_response(cause.index)) return refuse(nack_code::no_resource, header, from);
   const bool must_wait =
       id_.ordered && (cause.index != receiver_.next_expected() || receiver_.next_parked() != nullptr);
   const verdict result =
@@ -105,7 +107,7 @@ void context::on_request(const wire::request& header, const wire::packet& whole,
   if (ended_) return;
   if (result.outcome != verdict::kind::no_room) {
     receiver_.accept(cause, result, from.size + nominal_overhead);
-  } else if (id_.ordered && reserve_parking(parking_cost(whole))) {
+  } else if (id_.ordered && !peer_.is_stranger && reserve_parking(parking_cost(whole))) {
     receiver_.park(cause, whole, from.size + nominal_overhead);
   } else {
     return refuse(nack_code::no_resource, header, from);
@@ -196,6 +198,7 @@ void context::on_ack(const wire::ack& ack, const wire::packet& whole) {
     ++env_.stats.dropped_stray;
     return;
   }
+  if (peer_.is_stranger) peer_.on_address_proven();
   heard(ack.spdcid);
   peer_.last_answer = env_.now();
   sender_.on_ack(ack, whole);
@@ -210,8 +213,10 @@ void context::on_nack(const wire::nack& nack) {
   ++env_.stats.nacks_received;
   const remedy action = remedy_for(nack.nack_code);
   if (action != remedy::give_up) {
+    // What was refused to a stranger may well be taken from one who can name the PDC.
+    const bool learnt_name = !established() && nack.spdcid != wire::pdc_id::none;
     heard(nack.spdcid);
-    if (action == remedy::resend_at_once) sender_.resend_at_once(nack.nack_psn, nack.nack_code);
+    if (action == remedy::resend_at_once || learnt_name) sender_.resend_at_once(nack.nack_psn, nack.nack_code);
     return;
   }
   // A repeated Close draws a NACK when the first one worked and only its ACK was lost.

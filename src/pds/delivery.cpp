@@ -16,12 +16,7 @@ bool names_peer_side(const context& known, wire::pdc_id remote_id) {
 
 delivery::delivery(task::environment& env, packet_sink& network, wire::outbox& out, client& upper,
                    std::size_t socket_buffer)
-    : env_(env),
-      network_(network),
-      out_(out),
-      upper_(upper),
-      share_(socket_buffer),
-      last_id_(static_cast<std::uint16_t>(env.random())) {}
+    : env_(env), network_(network), out_(out), upper_(upper), share_(socket_buffer) {}
 
 std::size_t delivery::packet_overhead() const {
   return wire::request{}.size() + wire::ses_request{}.size() + out_.framing_size();
@@ -37,10 +32,10 @@ context* delivery::open(remote& peer, lane kind) {
 }
 
 context& delivery::create(remote& peer, context::identity id, const path& route) {
-  ++last_id_;
-  while (last_id_ == 0 || contexts_.contains(last_id_)) ++last_id_;
-  id.local = wire::pdc_id{last_id_};
-  return *contexts_.emplace(last_id_, std::make_unique<context>(*this, peer, id, route)).first->second;
+  auto number = static_cast<std::uint16_t>(env_.random() >> 48);  // Only the peer is to know it.
+  while (number == 0 || contexts_.contains(number)) ++number;
+  id.local = wire::pdc_id{number};
+  return *contexts_.emplace(number, std::make_unique<context>(*this, peer, id, route)).first->second;
 }
 
 void delivery::bury(context& ended) {
@@ -155,12 +150,13 @@ context* delivery::find_or_open(const wire::sequenced& header, bool ordered, con
   const wire::psn first_psn = header.psn + -std::int64_t{header.to.psn_offset};
   path home = from.path;
   home.remote = from.path.peer();
-  if ((header.to.pdc_info & wire::destination::from_side_port) != 0) {
+  if ((header.to.pdc_info & wire::destination::from_side_port) != 0 && home.peer_port == 0) {
     const wire::ses_request* const request = whole.as_request();
     const remote* const sender = request != nullptr ? upper_.find_peer(home.remote.ip, request->initiator) : nullptr;
     if (sender == nullptr) return refuse(nack_code::no_pdc_available);  // Its resend will follow a hello.
     home.remote = sender->where();
   }
+  if (!upper_.screen_syn(home.remote, from.size)) return refuse(nack_code::no_pdc_available);
   if (const remote* const known = upper_.find_peer(home.remote)) {
     for (context& each : known->contexts_) {
       if (each.initiator() || each.id().remote != header.spdcid) continue;

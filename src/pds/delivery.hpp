@@ -12,6 +12,8 @@ class client {
   virtual remote* find_peer(const address& where) = 0;
   /// The same, for a life of a peer that is sending from one of its side ports.
   virtual remote* find_peer(const ip_address& ip, std::uint32_t initiator) = 0;
+  /// Whether there is room for a SYN packet of `size` bytes from an address.
+  virtual bool screen_syn(const address& where, std::size_t size) = 0;
   /// The peer for which `first` may open a PDC, or null if it must wait.
   virtual remote* admit_peer(const path& from, const wire::packet& first) = 0;
   /// Called once for each packet, in order of arrival.
@@ -85,7 +87,6 @@ class delivery {
   hash_map<std::uint16_t, std::unique_ptr<context>> contexts_;
   std::vector<std::unique_ptr<context>> buried_;
   closed_contexts closed_;
-  std::uint16_t last_id_;
   std::size_t reordering_bytes_ = 0;
   bool closing_ = false;
 

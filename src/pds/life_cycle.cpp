@@ -14,7 +14,7 @@ context::context(delivery& layer, remote& peer, const identity& id, const path& 
       route_(route),
       their_port_(route.remote.port),
       sender_(*this, peer, env_),
-      receiver_(id.first_psn),
+      receiver_(id.first_psn, env_.stats.stored_responses),
       changed_(env_.timers) {
   route_.fabric = peer.path_.fabric;
   route_.peer_port = peer.where().port;

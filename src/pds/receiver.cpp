@@ -57,7 +57,7 @@ void receiver::note_arrival(std::int64_t index, std::size_t nominal_size) {
 
 void receiver::owe_ack(const trigger& cause, const verdict& result) {
   const bool guaranteed = result.outcome == verdict::kind::guaranteed;
-  if (guaranteed) kept_.emplace(cause.index, result);
+  if (guaranteed && kept_.emplace(cause.index, result).second) ++stored_;
   owed_ack& owed = extends_run(cause) ? owed_.back() : owed_.emplace_back(owed_ack{.run = 0});
   ++owed.run;
   owed.cause = cause;
@@ -82,6 +82,7 @@ void receiver::acknowledge_again(const trigger& cause) {
 bool receiver::erase_kept_through(std::int64_t index) {
   const auto end = kept_.upper_bound(index);
   const bool any = end != kept_.begin();
+  stored_ -= static_cast<std::size_t>(std::distance(kept_.begin(), end));
   kept_.erase(kept_.begin(), end);
   return any;
 }

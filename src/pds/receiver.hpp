@@ -41,7 +41,19 @@ class receiver {
     std::optional<std::uint16_t> probe;
   };
 
-  explicit receiver(wire::psn first) : first_(first) {}
+  /// Over all PDCs. Beyond it each may keep only a few, and takes nothing new until its sender has seen them.
+  static constexpr std::size_t max_stored_responses = 262'144;
+
+  /// `stored` counts the responses that all PDCs keep.
+  receiver(wire::psn first, std::size_t& stored) : first_(first), stored_(stored) {}
+  receiver(const receiver&) = delete;
+  receiver& operator=(const receiver&) = delete;
+  ~receiver() { stored_ -= kept_.size(); }
+
+  /// The sender cannot clear past a gap, so the packet that fills it is always taken.
+  bool may_store_response(std::int64_t index) const {
+    return kept_.size() < 4 || stored_ < max_stored_responses || (index == next_ && index < kept_.begin()->first);
+  }
 
   std::int64_t index_of(wire::psn number) const { return next_ + (number - (first_ + next_)); }
   standing classify(std::int64_t index) const;
@@ -107,6 +119,7 @@ class receiver {
   std::uint64_t sack_from(std::int64_t base) const;
 
   wire::psn first_;
+  std::size_t& stored_;
   std::int64_t next_ = 0;
   std::int64_t arrivals_ = 0;
   std::uint64_t nominal_bytes_ = 0;

@@ -72,6 +72,11 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   /// The fast path is being tested, so a packet that vanishes says nothing of its size.
   bool path_in_doubt = false;
 
+  /// It came to us, and has not yet shown that it gets what we send. Its address may be forged.
+  bool is_stranger = false;
+
+  /// It has named one of our PDCs, whose identifiers are random.
+  virtual void on_address_proven() = 0;
   /// Something awaits an answer, so the peer's silence has to be timed.
   void on_waiting() {
     if (!watched) watch();

@@ -3,11 +3,12 @@
 namespace uet::probe {
 
 directory::~directory() {
+  if (security == nullptr) layer_.delivery().out().set_gate(nullptr);
   while (by_age_.pop_front() != nullptr) {}
 }
 
 record* directory::add(const address& where) {
-  if (records_.size() >= env_.options.max_peers && !evict_one()) return nullptr;
+  if (records_.size() >= env_.options.max_peers && !evict_stranger() && !evict_one()) return nullptr;
   record& fresh = *records_.emplace(where, std::make_unique<record>(*this, layer_, where)).first->second;
   by_age_.push_back(fresh);
   return &fresh;
@@ -37,7 +38,10 @@ void directory::change_token(record& peer, std::uint64_t incarnation) {
   const auto token_of = [&peer](std::uint64_t life) { return token(peer.where().ip, ses::initiator_of(life)); };
   const auto old = by_token_.find(token_of(peer.state().incarnation));
   if (old != by_token_.end() && old->second == &peer) by_token_.erase(old);
-  if (incarnation != 0) by_token_[token_of(incarnation)] = &peer;
+  if (incarnation == 0) return;
+  // Anyone can learn a peer's incarnation, and claim it from another port.
+  record*& holder = by_token_[token_of(incarnation)];
+  if (holder == nullptr || !peer.is_stranger) holder = &peer;
 }
 
 record* directory::find(const ip_address& ip, std::uint32_t initiator) const {
@@ -45,18 +49,31 @@ record* directory::find(const ip_address& ip, std::uint32_t initiator) const {
   return entry != by_token_.end() && entry->second->where().ip == ip ? entry->second : nullptr;
 }
 
-void directory::on_greeting(const greeting& theirs, const path& from) {
-  record* peer =
-      theirs.from_side_port ? find(from.remote.ip, ses::initiator_of(theirs.incarnation)) : find(from.peer());
-  if (theirs.command == command::hello) {
-    greeting own = greeting::from(env_, command::reply);
-    if (!own.compatible_with(theirs)) {  // It learns why from the reply, and we keep nothing.
-      own.answers = theirs.command;
-      own.number = theirs.number;
-      return own.send(layer_.delivery().out(), from);
+void directory::on_hello(const greeting& theirs, const path& from, record* peer, std::size_t size) {
+  greeting own = greeting::from(env_, command::reply);
+  if (own.compatible_with(theirs)) {
+    if (peer == nullptr && !closing_ && !theirs.from_side_port) {
+      peer = vouched(theirs, from.peer()) ? add(from.peer()) : meet(from.peer(), size);
     }
-    if (peer == nullptr && !closing_ && !theirs.from_side_port) peer = add(from.peer());
     if (peer != nullptr) return peer->on_hello(theirs, from);
+    if (closing_ || theirs.from_side_port || vouched(theirs, from.peer())) {
+      ++env_.stats.dropped_stray;
+      return;
+    }
+    own.cookie = cookie_for(from.peer());
+  }
+  // We keep nothing. It learns why it cannot work with us, or how to get in past the strangers.
+  own.answers = theirs.command;
+  own.number = theirs.number;
+  own.send(layer_.delivery().out(), from);
+}
+
+void directory::on_greeting(const greeting& theirs, const path& from, std::size_t size) {
+  const bool by_token = theirs.from_side_port && security == nullptr;
+  record* const peer = by_token ? find(from.remote.ip, ses::initiator_of(theirs.incarnation)) : find(from.peer());
+  if (peer != nullptr && peer->account() != nullptr) peer->account()->earn(size);
+  if (theirs.command == command::hello) {
+    return on_hello(theirs, from, peer, size);
   } else if (peer != nullptr && theirs.command == command::reply) {
     return peer->on_reply(theirs);
   } else if (peer != nullptr && theirs.command == command::goodbye) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <bit>
+
 #include "base/ring.hpp"
+#include "base/siphash.hpp"
 #include "peer/connect_operation.hpp"
 #include "peer/record.hpp"
 #include "ses/semantics.hpp"
@@ -9,9 +12,13 @@
 namespace uet::probe {
 
 /// Every peer of one endpoint, and the notices of their coming and going.
-class directory {
+class directory final : private wire::gate {
  public:
-  explicit directory(ses::semantics& layer) : layer_(layer), env_(layer.env()) {}
+  explicit directory(ses::semantics& layer)
+      : layer_(layer),
+        env_(layer.env()),
+        secret_{env_.random(), env_.random()},
+        records_(0, address_hasher{env_.random()}) {}
   directory(const directory&) = delete;
   directory& operator=(const directory&) = delete;
   ~directory();
@@ -37,7 +44,18 @@ class directory {
   void change_token(record& peer, std::uint64_t incarnation);
   void erase(record& peer);
 
-  void on_greeting(const greeting& theirs, const path& from);
+  // Peers that come to us, in admission.cpp.
+  /// The peer that a packet of `received` bytes claims to be from. Null if there is no room for another stranger.
+  record* meet(const address& where, std::size_t received);
+  /// Whether there is room for a SYN packet.
+  bool screen_syn(const address& where, std::size_t size);
+  /// A number that only we, and whoever gets what we send to `where`, can know. It takes no memory.
+  std::uint64_t cookie_for(const address& where) const;
+  /// Whether a greeting is surely from `where`.
+  bool vouched(const greeting& theirs, const address& where) const;
+  bool has_strangers() const { return !strangers_.members.empty(); }
+
+  void on_greeting(const greeting& theirs, const path& from, std::size_t size);
 
   void announce(const peer_notice& notice);
   void await_notice(detail::completion<peer_notice>& caller, time_limit timeout);
@@ -56,12 +74,27 @@ class directory {
   static constexpr std::int64_t max_notices = 65536;
 
   static std::size_t token(const ip_address& ip, std::uint32_t initiator) { return mix(address{ip}.hash(), initiator); }
+  /// Anyone can choose source addresses, so which of them collide is kept secret.
+  struct address_hasher {
+    std::size_t operator()(const address& where) const {
+      const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(where.ip.bytes);
+      return mix(mix(mix(seed, halves[0]), halves[1]), where.port);
+    }
+    std::uint64_t seed;
+  };
+
+  bool admits(const path& to, std::size_t size) override;
+  void hold(const path& to, std::span<const std::byte> packet) override;
+  bool evict_stranger(const record* spared = nullptr);
+  void on_hello(const greeting& theirs, const path& from, record* peer, std::size_t size);
   record* add(const address& where);
   bool evict_one();
 
   ses::semantics& layer_;
   task::environment& env_;
-  hash_map<address, std::unique_ptr<record>> records_;
+  siphash_key secret_;
+  stranger_pool strangers_;
+  hash_map<address, std::unique_ptr<record>, address_hasher> records_;
   hash_map<std::size_t, record*> by_token_;
   list<record> by_age_;
   record* last_found_ = nullptr;

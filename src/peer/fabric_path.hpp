@@ -20,6 +20,7 @@ class fabric_path : public cached {
 
   /// Takes what a greeting says of the peer's side.
   void learn(const fabric_address& theirs, bool restarted);
+  bool is_news(const fabric_address& theirs) const { return theirs != theirs_; }
   /// Tries the path, unless that is under way.
   void test();
   /// Called about once a second while something waits for the peer.

@@ -54,7 +54,7 @@ std::optional<greeting> greeting::parse(const wire::packet& whole) {
   return parsed;
 }
 
-void greeting::send(wire::outbox& out, path to, std::size_t packet_size) const {
+void greeting::send(wire::outbox& out, path to, std::size_t padded_size) const {
   to.fabric = command == command::probe || command == command::echo;
   if (to.fabric) to.entropy = 0;
   greeting marked = *this;
@@ -66,9 +66,9 @@ void greeting::send(wire::outbox& out, path to, std::size_t packet_size) const {
   const wire::ses_request header{
       .rel = true, .job_id = job, .pid_on_fep = pid_on_fep, .resource_index = ses::probe_index};
   detail::const_ranges data{{bytes.data(), end}};
-  const std::size_t bare_size = wire::uud::size() + header.size() + data.size() + out.framing_size();
+  const std::size_t bare_size = packet_size() + out.framing_size();
   data.append(
-      std::span{filler}.first(std::min(packet_size - std::min(packet_size, bare_size), filler.size() - data.size())));
+      std::span{filler}.first(std::min(padded_size - std::min(padded_size, bare_size), filler.size() - data.size())));
   ses::datagrams::write(out, to, header, data);
 }
 

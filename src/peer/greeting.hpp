@@ -21,7 +21,7 @@ inline constexpr std::uint64_t connected_tag = 1;
 /// A message of the probe protocol: the data of a datagram to the probe's resource index. Every version must keep this
 /// layout, so that any two can at least name their differences.
 struct greeting {
-  static constexpr std::size_t max_size = 64;
+  static constexpr std::size_t max_size = 80;
   static constexpr std::uint32_t magic_value = 0x5545'5450;  // "UETP"
   static constexpr std::uint16_t current_version = 1;
   /// Bits of `features`.
@@ -42,20 +42,25 @@ struct greeting {
   std::uint16_t pid_on_fep = 0;
   std::uint16_t resource_index = 0;
   fabric_address fabric;
+  std::uint64_t cookie = 0;  ///< For the receiver to give back as `proof`, to show that it gets what is sent to it.
+  std::uint64_t proof = 0;
   std::string_view stream;  ///< The rest of the data.
 
   /// Describes the endpoint that `env` belongs to.
   static greeting from(const task::environment& env, probe::command kind);
   /// Empty unless the packet is a greeting. It tolerates a trailer, so that unequal protection can be reported.
   static std::optional<greeting> parse(const wire::packet& whole);
-  /// Probes and their echoes take the fast path, and all else UDP. Zeros pad the packet to `packet_size`.
-  void send(wire::outbox& out, path to, std::size_t packet_size = 0) const;
+  /// Probes and their echoes take the fast path, and all else UDP. Zeros pad the packet to `padded_size`.
+  void send(wire::outbox& out, path to, std::size_t padded_size = 0) const;
   /// Answers this hello, which came in the clear, with nothing but the news that we have a key.
   void demand_key(wire::outbox& out, const path& from) const;
 
   /// Why an endpoint that says this cannot work with `theirs`, naming both sides' settings.
   std::error_code conflict_with(const greeting& theirs, const address& who) const;
   bool compatible_with(const greeting& theirs) const;
+
+  /// With its headers, but no framing.
+  std::size_t packet_size() const { return wire::uud::size() + wire::ses_request{}.size() + size() + stream.size(); }
 
   static std::size_t size() { return max_size; }
   static void layout(auto& h, auto& visit) {
@@ -80,6 +85,8 @@ struct greeting {
     visit(field<448, 32>{"token"}, h.fabric.token);
     visit(field<480, 16>{"fabric_mtu"}, h.fabric.mtu);
     visit(field<496, 16>{"lid"}, h.fabric.lid);
+    visit(field<512, 64>{"cookie"}, h.cookie);
+    visit(field<576, 64>{"proof"}, h.proof);
   }
 };
 

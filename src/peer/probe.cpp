@@ -33,8 +33,10 @@ task::routine record::greet() {
       if (sent != 0) ports.silent(round_trip.timeout(sent - 1));
       greeting hello = own_greeting(command::hello);
       hello.number = exchange_->number;
-      hello.send(layer().delivery().out(), route());
-      ++env_.stats.hellos_sent;
+      if (may_challenge(hello.packet_size())) {
+        hello.send(layer().delivery().out(), route());
+        ++env_.stats.hellos_sent;
+      }
       exchange_->sent_once_at = sent == 0 ? std::optional{env_.now()} : std::nullopt;
       co_await replied_.until([this] { return !exchange_; }, env_.now() + round_trip.timeout(sent));
     }
@@ -47,6 +49,7 @@ bool record::depends_on_reply() const {
 }
 
 void record::add_attempt(connect_attempt& attempt, const std::string& stream) {
+  on_address_proven();  // The application has named it.
   attempts_.push_back(attempt);
   own_stream_ = stream;
   on_waiting();

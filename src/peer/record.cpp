@@ -13,7 +13,8 @@ record::record(directory& owner, ses::semantics& layer, const address& where)
       replied_(env_.timers),
       proving_(env_.timers),
       tick_(env_.timers),
-      reclaim_(env_.timers, *this) {
+      reclaim_(env_.timers, *this),
+      challenge_(env_.timers, *this) {
   if (fabric* const fast = layer.delivery().network().fast_path())
     fabric_ = std::make_unique<fabric_path>(*this, *fast);
   reclaim_.arm(env_.now() + retention);
@@ -57,6 +58,8 @@ greeting record::own_greeting(command kind) {
   greeting own = greeting::from(env_, kind);
   own.connecting = !attempts_.empty() && !proven_;
   own.stream = own_stream_;
+  own.cookie = directory_.cookie_for(where());
+  own.proof = their_cookie_;
   if (fabric_) own.fabric = fabric_->own_address();
   return own;
 }
@@ -76,6 +79,7 @@ bool record::adopt(const greeting& theirs) {
   last_heard = env_.now();
   send_error_ = {};
   guards_syn = true;
+  their_cookie_ = theirs.cookie;
   address_incarnation(theirs.incarnation);
   details_.version = std::min(theirs.newest_version, greeting::current_version);
   details_.features = theirs.features;
@@ -88,13 +92,26 @@ bool record::adopt(const greeting& theirs) {
   return restarted;
 }
 
+// Without proof a hello may be forged, so it must disturb nothing that is in use.
+bool record::may_adopt_unvouched() const {
+  return !has_contexts() && !exchange_ && !(greeted() && state_.status == peer_status::connected);
+}
+
 // A hello may be an old one, delayed. Only the reply to a hello of our own can replace the life that we know.
 void record::on_hello(const greeting& theirs, const path& from) {
-  answer_from(from.local);
+  const bool vouched = directory_.vouched(theirs, where());
+  if (vouched) on_address_proven();
   if (greeted() && theirs.incarnation != state_.incarnation) {
+    if (!has_contexts() || vouched) answer_from(from.local);
     on_doubt();
-  } else if (state_.status != peer_status::closed) {
+  } else if (state_.status == peer_status::closed) {
+    // It is an old one of the life that has left.
+  } else if (vouched || may_adopt_unvouched()) {
+    answer_from(from.local);
     adopt(theirs);
+  } else if (!greeted() ? !exchange_
+                        : theirs.stream != details_.stream || (fabric_ && fabric_->is_news(theirs.fabric))) {
+    on_doubt();
   }
   greeting reply = own_greeting(command::reply);
   reply.answers = theirs.command;
@@ -110,6 +127,7 @@ void record::on_reply(const greeting& theirs) {
   }
   const exchange asked = *std::exchange(exchange_, std::nullopt);
   replied_.notify();
+  on_address_proven();
   last_answer = env_.now();
   if (asked.sent_once_at) round_trip.sample(env_.now() - *asked.sent_once_at);
 
@@ -143,8 +161,9 @@ void record::turn_away(std::error_code conflict) {
 }
 
 void record::on_goodbye(const greeting& theirs) {
-  if (greeted() ? theirs.incarnation != state_.incarnation
-                : claimed_initiator_ != ses::initiator_of(theirs.incarnation)) {
+  const bool same_life = greeted() ? theirs.incarnation == state_.incarnation
+                                   : claimed_initiator_ == ses::initiator_of(theirs.incarnation);
+  if (!same_life || !directory_.vouched(theirs, where())) {
     ++env_.stats.dropped_stray;
   } else if (state_.status != peer_status::closed) {
     directory_.change_token(*this, theirs.incarnation);
@@ -169,6 +188,7 @@ void record::lose(std::error_code reason, peer_status status) {
 
 bool record::admits(const wire::ses_request* first, const path& from) {
   answer_from(from.local);
+  if (account_) account_->charge(stranger_pool::charge_per_context);
   if (first != nullptr && layer().check_address(*first) == wire::return_code::bad_job_id)
     return true;  // To be told so.
   if (greeted() && (state_.status == peer_status::closed ||
@@ -211,12 +231,16 @@ void record::on_disowned() {
 // Much may happen to a peer while we have no PDC with it.
 void record::on_last_context_ended() {
   unverified = false;
+  if (account_) account_->refund_contexts();
   if (greeted()) pause();
 }
 
 void record::say_goodbye() {
   const bool may_know_us = state_.status != peer_status::closed && (greeted() || exchange_);
-  if (may_know_us) greeting::from(env_, command::goodbye).send(layer().delivery().out(), route());
+  if (!may_know_us) return;
+  greeting goodbye = greeting::from(env_, command::goodbye);
+  goodbye.proof = their_cookie_;
+  goodbye.send(layer().delivery().out(), route());
 }
 
 void record::stop_watching(std::error_code reason) { task::waiter<peer_state>::finish_all(watchers_, reason, state_); }
@@ -231,6 +255,7 @@ void record::shut_down(std::error_code reason) {
   use_fabric(false);
   fabric_.reset();  // The link goes before we do.
   reclaim_.disarm();
+  challenge_.disarm();
   trim();
 }
 

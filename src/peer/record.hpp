@@ -2,6 +2,7 @@
 
 #include "peer/fabric_path.hpp"
 #include "peer/greeting.hpp"
+#include "peer/stranger.hpp"
 #include "ses/correspondent.hpp"
 #include "task/event.hpp"
 #include "task/operation.hpp"
@@ -38,6 +39,14 @@ class record final : public ses::correspondent, public list_node<record> {
   void on_key_refused(std::error_code reason);
   void on_send_error(const outgoing_batch& refused);
 
+  // While its address is unproven, in admission.cpp.
+  void begin_as_stranger(stranger_pool& pool);
+  /// Null once it is.
+  stranger* account() const { return account_.get(); }
+  /// Keeps a packet until then, and asks for proof.
+  void hold(const path& to, std::span<const std::byte> packet);
+  void on_address_proven() override;
+
   void say_goodbye();
   /// Fails what waits for news of the peer, since none will be looked for any more.
   void stop_watching(std::error_code reason);
@@ -67,6 +76,9 @@ class record final : public ses::correspondent, public list_node<record> {
   void lose(std::error_code reason, peer_status status);
   void turn_away(std::error_code conflict);
   void reclaim();
+  bool may_adopt_unvouched() const;
+  void challenge();
+  bool may_challenge(std::size_t size);
 
   // The probe protocol, in probe.cpp.
   task::routine greet();
@@ -86,6 +98,8 @@ class record final : public ses::correspondent, public list_node<record> {
   peer_details details_;
   std::string own_stream_;
   std::optional<std::uint32_t> claimed_initiator_;  ///< From its first request, if that came before any hello.
+  std::uint64_t their_cookie_ = 0;
+  std::unique_ptr<stranger> account_;
   std::error_code send_error_;
   bool announced_ = false;  ///< A notice says that it came, and none yet that it has gone.
   bool proven_ = false;
@@ -114,6 +128,7 @@ class record final : public ses::correspondent, public list_node<record> {
   task::routine establishing_;
   task::routine supervising_;
   task::member_timer<record, &record::reclaim> reclaim_;
+  task::member_timer<record, &record::challenge> challenge_;
 };
 
 }  // namespace uet::probe

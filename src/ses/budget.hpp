@@ -61,9 +61,11 @@ class budget {
  private:
   /// Each peer may hold this much even when others have used up the total, so that they cannot shut it out.
   static constexpr std::size_t reserve = std::size_t{64} << 10;
+  static constexpr std::size_t all_reserves = std::size_t{64} << 20;
 
   bool within(std::size_t of_peer, std::size_t of_all) const {
-    return of_peer <= options_.peer_budget && (of_all <= options_.total_budget || of_peer <= reserve);
+    return of_peer <= options_.peer_budget &&
+           (of_all <= options_.total_budget || (of_peer <= reserve && of_all - options_.total_budget <= all_reserves));
   }
 
   const endpoint_options& options_;

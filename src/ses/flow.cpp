@@ -26,12 +26,20 @@ void flow::abort_rendezvous_contexts(correspondent& peer, std::error_code reason
   for (pds::context* const each : doomed) each->abort(reason);
 }
 
+bool flow::crowded() const { return peer().layer().env().stats.partial_messages >= max_partial_messages; }
+
+// Those that came early may be waiting for the packet that is next in order, so that one has room of its own.
+bool flow::may_begin_message(std::int64_t index) const {
+  const bool in_order = index == context_.incoming().next_expected();
+  return assemblies_.size() < (crowded() ? (in_order ? 2 : 1) * few_partial_messages : max_assemblies);
+}
+
 pds::verdict flow::on_fragment(mailbox& box, std::int64_t index, const wire::ses_request& header,
                                std::span<const std::byte> data, return_code refusal) {
   forget_finished();
   auto entry = assemblies_.find(header.message_id);
   if (entry == assemblies_.end()) {
-    if (assemblies_.size() == max_assemblies) return {.outcome = pds::verdict::kind::no_room};
+    if (!may_begin_message(index)) return {.outcome = pds::verdict::kind::no_room};
     auto fresh = std::make_unique<assembly>(box, peer(), peer().layer().describe(peer(), header), header.dc);
     if (refusal == return_code::ok) fresh->begin();
     entry = assemblies_.emplace(header.message_id, std::move(fresh)).first;
@@ -60,7 +68,7 @@ pds::verdict flow::on_head(mailbox& box, const wire::ses_request& header, const 
   if (header.som) {
     pull& head = *new pull{*this, box, peer().layer().describe(peer(), header), header.dc, where};
     head.review();  // One that starts at once does not count, so unwanted heads cannot keep a wanted one out.
-    if (peer().head_count > pull::max_heads_per_peer) {
+    if (peer().head_count > (crowded() ? few_partial_messages : pull::max_heads_per_peer)) {
       head.discard();
       ++box.env().stats.refusals_sent;
       return answer(header, return_code::no_match);

@@ -39,7 +39,12 @@ class flow final : public pds::attachment, public list_node<flow> {
  private:
   /// A sender that keeps to its window cannot have more unfinished.
   static constexpr std::size_t max_assemblies = pds::receiver::window;
+  /// Over all peers. Beyond it each PDC may have only a few.
+  static constexpr std::size_t max_partial_messages = 262'144;
+  static constexpr std::size_t few_partial_messages = 4;
 
+  bool crowded() const;
+  bool may_begin_message(std::int64_t index) const;
   void context_ended(std::error_code reason) override;
   void forget_finished();
 

@@ -13,9 +13,14 @@ constexpr std::size_t fair_progress = std::size_t{512} << 10;
 }  // namespace
 
 transfer::transfer(mailbox& box, correspondent& from, const message_info& info, bool relayed)
-    : arrival(from, info.tag), box_(box), info_(info), relayed_(relayed), progress_(box.env().timers, *this) {}
+    : arrival(from, info.tag), box_(box), info_(info), relayed_(relayed), progress_(box.env().timers, *this) {
+  ++box_.env().stats.partial_messages;
+}
 
-transfer::~transfer() { assert(receive_ == nullptr && charge_ == 0 && !over_budget_); }
+transfer::~transfer() {
+  assert(receive_ == nullptr && charge_ == 0 && !over_budget_);
+  --box_.env().stats.partial_messages;
+}
 
 bool transfer::admit(receive_operation* receive, bool may_truncate) {
   budget& rules = from().layer().charges();
