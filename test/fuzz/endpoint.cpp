@@ -180,8 +180,11 @@ class match {
 // NOLINTBEGIN(cppcoreguidelines-no-malloc, readability-identifier-naming)
 
 // A peer may claim 4 GiB for a message that a receive awaits. Untouched, that costs nothing, except to a sanitizer.
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  return size <= std::size_t{32} << 20 ? std::malloc(size) : nullptr;
+}
 void* operator new(std::size_t size) {
-  void* const block = size <= std::size_t{32} << 20 ? std::malloc(size) : nullptr;
+  void* const block = operator new(size, std::nothrow);
   return block != nullptr ? block : throw std::bad_alloc{};
 }
 void operator delete(void* block) noexcept { std::free(block); }
