@@ -100,6 +100,7 @@ bool record::may_adopt_unvouched() const {
 // A hello may be an old one, delayed. Only the reply to a hello of our own can replace the life that we know.
 void record::on_hello(const greeting& theirs, const path& from) {
   const bool vouched = directory_.vouched(theirs, where());
+  heard_hello_ = true;
   if (vouched) on_address_proven();
   if (greeted() && theirs.incarnation != state_.incarnation) {
     if (!has_contexts() || vouched) answer_from(from.local);
@@ -199,6 +200,11 @@ bool record::admits(const wire::ses_request* first, const path& from) {
   if (first == nullptr) return true;
   if (!greeted()) {
     if (!claimed_initiator_) claimed_initiator_ = first->initiator;
+    // Other implementations may vary it, but for one that says hello this is another life.
+    if (heard_hello_ && claimed_initiator_ != first->initiator) {
+      on_doubt();
+      return false;
+    }
     if (first->ri_generation != 0) on_doubt();  // It has greeted us before, and will not do so again unasked.
   }
   if (!greeting_.running()) unpause();

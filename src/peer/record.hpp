@@ -103,6 +103,7 @@ class record final : public ses::correspondent, public list_node<record> {
   std::error_code send_error_;
   bool announced_ = false;  ///< A notice says that it came, and none yet that it has gone.
   bool proven_ = false;
+  bool heard_hello_ = false;
 
   std::unique_ptr<fabric_path> fabric_;
   task::waiter<peer_state>::queue watchers_;

@@ -1,4 +1,5 @@
 #include "allocation/counting.hpp"
+#include "security/scratch_file.hpp"
 #include "system/backends.hpp"
 
 namespace uet::test {
@@ -15,6 +16,7 @@ struct traffic {
   int rounds = 0;  ///< In each measured stretch.
   bool scattered = false;
   bool crc = false;
+  std::optional<file_name> key_file{};
 };
 
 /// Echoes messages between two endpoints for as long as its context runs.
@@ -137,7 +139,7 @@ void check_allocates_nothing(const traffic& shape) {
   for (const backend kind : available_backends()) {
     for (const polling mode : {polling::adaptive, polling::never, polling::always}) {
       INFO(std::string{to_string(kind)}, ", polling mode ", static_cast<int>(mode));
-      echo_loop loop{shape, {.backend = kind, .polling = mode, .crc = shape.crc}};
+      echo_loop loop{shape, {.backend = kind, .polling = mode, .crc = shape.crc, .key_file = shape.key_file}};
       CHECK(loop.fewest_allocations_in_a_stretch() == 0);
     }
   }
@@ -173,6 +175,11 @@ TEST_CASE("allocation: none in steady calls, channel messages, strided writes, r
 
 TEST_CASE("allocation: none with buffer sequences and a CRC") {
   check_allocates_nothing({.size = 20'000, .rounds = 1000, .scattered = true, .crc = true});
+}
+
+TEST_CASE("allocation: none with a key" * doctest::skip(!UET_WITH_OPENSSL)) {
+  const fresh_key key;
+  check_allocates_nothing({.size = 20'000, .rounds = 1000, .scattered = true, .key_file = key.name()});
 }
 
 }  // namespace

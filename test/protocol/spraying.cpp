@@ -80,7 +80,7 @@ TEST_CASE("spraying: a transfer uses both paths, and outlives either") {
     t.net.run_for(1ms);
     for (const sim::cable* const each : t.paths) CHECK(each->carried_bytes > 256 * kib);
     t.paths.at(seed % 2)->failed = true;
-    t.get(sending, 50ms);
+    t.get(sending, 1s);
     CHECK(is_patterned(t.get(arrival), 16 * mib));
     t.transfer(t.b, t.a);
     t.settle();

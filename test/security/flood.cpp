@@ -20,16 +20,19 @@ constexpr std::uint16_t burst_size = 16;
 
 class flooder {
  public:
-  explicit flooder(std::uint16_t target_port) : target_{AF_INET, htons(target_port), {htonl(INADDR_LOOPBACK)}, {}} {}
+  explicit flooder(std::uint16_t target_port) : target_{AF_INET, htons(target_port), {htonl(INADDR_LOOPBACK)}, {}} {
+    for (bytes& burst : bursts_) {
+      const std::uint64_t choice = random_();
+      for (std::uint16_t i = 0; i < burst_size; ++i) {
+        const bytes next = make(choice, i);
+        burst.insert(burst.end(), next.begin(), next.end());
+      }
+    }
+  }
 
   /// Datagrams of one kind and size, from one address. Answers come back to this socket, and go unread.
   void send_burst() {
-    const std::uint64_t choice = random_();
-    bytes all;
-    for (std::uint16_t i = 0; i < burst_size; ++i) {
-      const bytes next = make(choice, i);
-      all.insert(all.end(), next.begin(), next.end());
-    }
+    bytes& all = bursts_[random_() % bursts_.size()];
     in_pktinfo source{};
     source.ipi_spec_dst.s_addr = htonl(0x7f10'0000 | static_cast<std::uint32_t>(random_() % 0x4'0000));
     const cmsghdr header{CMSG_LEN(sizeof source), IPPROTO_IP, IP_PKTINFO};
@@ -65,6 +68,7 @@ class flooder {
   sockaddr_in target_;
   link::descriptor socket_{socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   std::mt19937_64 random_{1};
+  std::array<bytes, 256> bursts_;
 };
 
 /// Sends one message after another, checking each.
@@ -102,12 +106,12 @@ void withstand_flood(endpoint_options options) {
     return std::max(server.stats().packets_received, honest) - honest;
   };
   for (std::size_t round = 0; arrivals() < flood_size || late.count < 3; ++round) {
-    REQUIRE(round < 40'000);
+    REQUIRE(round < 20'000);
     for (int i = 0; i < 8; ++i) flood.send_burst();
     for (int turns = 0; turns < 16 && io.poll_one() != 0; ++turns) {}
     // The second client arrives when the flood has long filled all that it can.
     const bool first_is_done = arrivals() > flood_size / 2 && early.sent.done() && early.arrived.done();
-    if (round % 16 == 0) (first_is_done ? late : early).keep_going(server);
+    if (round % 256 == 0) (first_is_done ? late : early).keep_going(server);
   }
   rusage usage{};
   REQUIRE(getrusage(RUSAGE_SELF, &usage) == 0);

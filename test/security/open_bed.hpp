@@ -27,7 +27,8 @@ struct open_bed : bed {
   probe::greeting ask(const address& source, const address& whom, std::uint64_t proof = 0) {
     net.inject({source, whom, greeting_packet({.command = probe::command::hello, .incarnation = 1, .proof = proof})});
     let_it_land();
-    const auto answer = std::find_if(answers.rbegin(), answers.rend(), [&](const auto& each) { return each.to == source && is_greeting(each); });
+    const auto answer = std::find_if(answers.rbegin(), answers.rend(),
+                                     [&](const auto& each) { return each.to == source && is_greeting(each); });
     REQUIRE(answer != answers.rend());
     const std::optional<probe::greeting> reply = probe::greeting::parse(decoded(*answer));
     REQUIRE(reply);
