@@ -2,7 +2,6 @@
 
 import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from installation import PROGRAMS
@@ -17,11 +16,7 @@ class AsioTls(AsioTcp):
     program = PROGRAMS / "asio_tls_stream"
 
 
-@dataclass(frozen=True)
-class KeyedUetPerf:
-    test: str
-    name = "uet"
-
+class KeyedUetPerf(UetPerf):
     def run(self, bed, size, seconds):
         with tempfile.TemporaryDirectory() as directory:
             key_file = Path(directory) / "key"
