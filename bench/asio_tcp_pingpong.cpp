@@ -1,105 +1,68 @@
-// The round trip a user gets from Asio's coroutines over TCP. It reports in the JSON keys of `uet perf`.
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
-#include <cstdio>
-#include <exception>
+// The round trips that a user gets from Asio's coroutines over TCP.
 #include <string>
-#include <system_error>
 #include <utility>
-#include <vector>
 
 // After <utility>, which Asio 1.22 needs but does not include.
 #include <asio.hpp>
 
+#include "timing.hpp"
+
 namespace {
 
 using asio::ip::tcp;
-using std::chrono::steady_clock;
-using fractional_seconds = std::chrono::duration<double>;
-using fractional_microseconds = std::chrono::duration<double, std::micro>;
 
-constexpr double warm_up_share = 0.1;
-
-asio::awaitable<void> echo_one_client(tcp::endpoint local, std::size_t size) {
-  const auto executor = co_await asio::this_coro::executor;
-  tcp::acceptor acceptor(executor, local);
-  tcp::socket socket = co_await acceptor.async_accept(asio::use_awaitable);
+asio::awaitable<void> echo_one_client(tcp::socket socket, std::size_t size) {
   socket.set_option(tcp::no_delay(true));
   std::vector<std::byte> message(size);
   for (;;) {
-    std::error_code error;
-    co_await asio::async_read(socket, asio::buffer(message), asio::redirect_error(asio::use_awaitable, error));
-    if (error) {
-      co_return;
-    }
+    co_await asio::async_read(socket, asio::buffer(message), asio::use_awaitable);
     co_await asio::async_write(socket, asio::buffer(message), asio::use_awaitable);
   }
 }
 
-asio::awaitable<std::vector<steady_clock::duration>> time_round_trips(tcp::socket& socket, std::size_t size,
-                                                                      fractional_seconds length) {
+asio::awaitable<void> accept_clients(asio::io_context& io, tcp::endpoint local, std::size_t size) {
+  tcp::acceptor acceptor(io, local);
+  for (;;)
+    asio::co_spawn(io, echo_one_client(co_await acceptor.async_accept(asio::use_awaitable), size), asio::detached);
+}
+
+asio::awaitable<void> keep_pinging(tcp::socket& socket, std::size_t size, std::chrono::microseconds pause,
+                                   timed_run& run) {
   std::vector<std::byte> message(size);
-  std::vector<steady_clock::duration> round_trips;
-  const auto start = steady_clock::now();
-  auto sent = start;
-  while (round_trips.empty() || sent - start < length) {
+  asio::steady_timer timer{socket.get_executor()};
+  while (run.going()) {
+    const auto began = timed_run::clock::now();
     co_await asio::async_write(socket, asio::buffer(message), asio::use_awaitable);
     co_await asio::async_read(socket, asio::buffer(message), asio::use_awaitable);
-    const auto answered = steady_clock::now();
-    round_trips.push_back(answered - sent);
-    sent = answered;
+    run.count(size, began);
+    if (pause.count() == 0) continue;
+    timer.expires_after(pause);
+    co_await timer.async_wait(asio::use_awaitable);
   }
-  co_return round_trips;
-}
-
-void report(std::vector<steady_clock::duration> round_trips, fractional_seconds elapsed) {
-  std::ranges::sort(round_trips);
-  const auto percentile_us = [&](std::size_t rank) {
-    return fractional_microseconds(round_trips[round_trips.size() * rank / 100]).count();
-  };
-  fmt::print("{{\"ops_per_s\":{},\"p50_us\":{},\"p99_us\":{}}}\n",
-             static_cast<double>(round_trips.size()) / elapsed.count(), percentile_us(50), percentile_us(99));
-}
-
-asio::awaitable<void> ping(tcp::endpoint server, std::size_t size, fractional_seconds length) {
-  const auto executor = co_await asio::this_coro::executor;
-  tcp::socket socket(executor);
-  co_await socket.async_connect(server, asio::use_awaitable);
-  socket.set_option(tcp::no_delay(true));
-  co_await time_round_trips(socket, size, length * warm_up_share);
-  const auto start = steady_clock::now();
-  auto round_trips = co_await time_round_trips(socket, size, length);
-  report(std::move(round_trips), steady_clock::now() - start);
-}
-
-void run(asio::awaitable<void> task) {
-  asio::io_context io(1);  // the hint lets Asio use its single-thread fast path
-  asio::co_spawn(io, std::move(task), [](const std::exception_ptr& failure) {
-    if (failure) {
-      std::rethrow_exception(failure);
-    }
-  });
-  io.run();
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
-  const bool is_server = args.size() == 4 && args[0] == "listen";
-  const bool is_client = args.size() == 5 && args[0] == "connect";
-  if (!is_server && !is_client) {
-    fmt::print(stderr, "usage: asio_tcp_pingpong listen ADDRESS PORT BYTES | connect ADDRESS PORT BYTES SECONDS\n");
-    return 2;
+  if (args.size() != 7) {
+    throw std::invalid_argument{"usage: asio_tcp_pingpong listen|connect IP PORT BYTES SECONDS CONNECTIONS PAUSE_US"};
   }
   const tcp::endpoint server(asio::ip::make_address(args[1]), static_cast<std::uint16_t>(std::stoul(args[2])));
   const std::size_t size = std::stoul(args[3]);
-  run(is_server ? echo_one_client(server, size) : ping(server, size, fractional_seconds(std::stod(args[4]))));
-  return 0;
+  allow_many_descriptors();
+  asio::io_context io(1);  // The hint lets Asio use its single-thread fast path.
+  std::vector<tcp::socket> sockets;
+  if (args[0] == "listen") asio::co_spawn(io, accept_clients(io, server, size), rethrow);
+  while (args[0] == "connect" && sockets.size() < std::stoul(args[5])) {
+    sockets.emplace_back(io).connect(server);
+    sockets.back().set_option(tcp::no_delay(true));
+  }
+  timed_run run{std::stod(args[4])};
+  for (tcp::socket& each : sockets) {
+    asio::co_spawn(io, keep_pinging(each, size, std::chrono::microseconds{std::stol(args[6])}, run), rethrow);
+  }
+  io.run();
 } catch (const std::exception& failure) {
   fmt::print(stderr, "asio_tcp_pingpong: {}\n", failure.what());
   return 1;

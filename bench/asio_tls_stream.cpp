@@ -11,6 +11,8 @@
 #include <asio.hpp>
 #include <asio/ssl.hpp>
 
+#include "timing.hpp"
+
 namespace {
 
 using asio::ip::tcp;
@@ -74,19 +76,14 @@ asio::awaitable<void> stream_to(tcp::endpoint server, std::size_t size, fraction
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
-  const bool is_server = args.size() == 4 && args[0] == "listen";
-  if (!is_server && !(args.size() == 5 && args[0] == "connect")) {
-    fmt::print(stderr, "usage: asio_tls_stream listen ADDRESS PORT BYTES | connect ADDRESS PORT BYTES SECONDS\n");
-    return 2;
-  }
+  if (args.size() < 5) throw std::invalid_argument{"usage: asio_tls_stream listen|connect IP PORT BYTES SECONDS"};
+  const bool is_server = args[0] == "listen";
   const tcp::endpoint server(asio::ip::make_address(args[1]), static_cast<std::uint16_t>(std::stoul(args[2])));
   const std::size_t size = std::stoul(args[3]);
   asio::io_context io(1);
   asio::co_spawn(
       io, is_server ? sink_one_client(server, size) : stream_to(server, size, fractional_seconds(std::stod(args[4]))),
-      [](const std::exception_ptr& failure) {
-        if (failure) std::rethrow_exception(failure);
-      });
+      rethrow);
   io.run();
   return 0;
 } catch (const std::exception& failure) {

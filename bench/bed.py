@@ -25,6 +25,8 @@ class BedUnavailable(Exception):
 class Link:
     mtu: int
     drops_per_thousand: int = 0
+    ipv6: bool = False
+    one_core: bool = False
 
 
 CLEAN = Link(mtu=9000)
@@ -37,6 +39,9 @@ class Host:
     namespace: str
     address: str
     core: int
+
+    def at(self, port):
+        return f"[{self.address}]:{port}" if ":" in self.address else f"{self.address}:{port}"
 
     def command(self, *argv):
         """The command line that runs `argv` on this host. Each wrapper execs, so the pid is the program's."""
@@ -55,21 +60,22 @@ class Bed:
 @contextlib.contextmanager
 def open_bed(link):
     """Yields a `Bed` whose link is up, and removes it afterwards."""
-    # 198.18.0.0/15 is reserved for benchmarks, and the namespaces have no route out.
-    with open_hosts("198.18.0.1", "198.18.0.2") as (server, client):
+    # These ranges are reserved for benchmarks, and the namespaces have no route out.
+    subnet, prefix = ("2001:2::", 64) if link.ipv6 else ("198.18.0.", 24)
+    with open_hosts(f"{subnet}1", f"{subnet}2", one_core=link.one_core) as (server, client):
         join(server, client, DEVICE, link.mtu)
         for host in (server, client):
-            host.run("ip", "address", "add", f"{host.address}/24", "dev", DEVICE)
+            host.run("ip", "address", "add", f"{host.address}/{prefix}", "dev", DEVICE, *["nodad"] * link.ipv6)
             if link.drops_per_thousand:
                 _make_lossy(host, link)
         yield Bed(server, client)
 
 
 @contextlib.contextmanager
-def open_hosts(*addresses):
+def open_hosts(*addresses, one_core=False):
     """Yields a `Host` in a namespace of its own for each address. They take the cores in turn."""
     prefix = f"uet-{uuid.uuid4().hex[:12]}"
-    cores = sorted(os.sched_getaffinity(0))
+    cores = sorted(os.sched_getaffinity(0))[:1 if one_core else None]
     hosts = [Host(f"{prefix}-{i}", address, cores[i % len(cores)]) for i, address in enumerate(addresses)]
     with contextlib.ExitStack() as cleanup:
         for host in hosts:

@@ -7,20 +7,22 @@ import math
 import sys
 
 import installation
+import plots
 import table
 from bed import BedUnavailable, open_bed, unwind_on_signals
 from process import RunFailed
 from results import Runs, summarise
 from rows import ROWS
 from sections import SECTIONS
+from sweep import SWEEP
 
 
 def parse_arguments():
-    known = {row.name: row.title for row in (*ROWS, *SECTIONS)}
-    listing = "\n".join(f"  {name:<18}{title}" for name, title in known.items())
+    known = {row.name: row.title for row in (*ROWS, *SECTIONS, *SWEEP)} | {"sweep": "all of the sweep"}
+    listing = "\n".join(f"  {name:<28}{title}" for name, title in known.items())
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=f"rows:\n{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help="rows to measure (default: all)")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="rows to measure (default: all but the sweep)")
     parser.add_argument("--runs", type=int, default=3, help="runs of each program (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=2, help="length of a run (default: %(default)s)")
     arguments = parser.parse_intermixed_args()
@@ -33,7 +35,7 @@ def parse_arguments():
 
 
 def measure(row, run_count, seconds):
-    runners = (row.ours, *row.peers)
+    runners = (row.ours, *row.peers, *filter(None, [row.ceiling]))
     all_runs = [Runs(runner.name) for runner in runners]
     with open_bed(row.link) as bed:
         # Taking turns spreads any drift in the machine's speed over every program.
@@ -52,8 +54,8 @@ def main():
     versions = installation.versions()
     table.print_heading(versions, arguments.runs, arguments.seconds)
     summaries = []
-    for row in ROWS:
-        if row.name in arguments.rows or not arguments.rows:
+    for row in (*ROWS, *SWEEP):
+        if row.name in arguments.rows or ("sweep" in arguments.rows if row in SWEEP else not arguments.rows):
             summaries.append(measure(row, arguments.runs, arguments.seconds))
             table.print_row(summaries[-1])
     for section in SECTIONS:
@@ -63,6 +65,8 @@ def main():
     report = {"versions": versions, "runs": arguments.runs, "seconds": arguments.seconds, "rows": summaries}
     installation.BUILD.mkdir(exist_ok=True)
     (installation.BUILD / "bench.json").write_text(json.dumps(report, indent=2) + "\n")
+    if "sweep" in arguments.rows:
+        plots.draw_sweep(summaries)
     return 1 if any(summary["ours"]["failures"] for summary in summaries) else 0
 
 

@@ -13,6 +13,7 @@ class Sample:
     p50_us: Optional[float] = None
     p99_us: Optional[float] = None
     backend: Optional[str] = None
+    cpu_us: Optional[float] = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Metric:
 
 # The mean, because fi_pingpong reports nothing else and our median against its mean would flatter us.
 MEAN_ROUND_TRIP = Metric("us", lambda sample: 1e6 / sample.ops_per_s, lower_is_better=True)
+MEDIAN_ROUND_TRIP = Metric("us", lambda sample: sample.p50_us, lower_is_better=True)
+CPU_PER_OPERATION = Metric("us", lambda sample: sample.cpu_us, lower_is_better=True)
 P99_ROUND_TRIP = Metric("us", lambda sample: sample.p99_us, lower_is_better=True)
 MESSAGE_RATE = Metric("M/s", lambda sample: sample.ops_per_s / 1e6)
 OPERATION_RATE = Metric("op/s", lambda sample: sample.ops_per_s)

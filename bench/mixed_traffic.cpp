@@ -6,6 +6,8 @@
 #include <csignal>
 #include <uet/uet.hpp>
 
+#include "timing.hpp"
+
 namespace {
 
 using namespace std::chrono_literals;
@@ -15,10 +17,6 @@ constexpr uet::handler_id describe_region = 1;
 constexpr uet::handler_id echo = 2;
 constexpr std::size_t transfer_size = std::size_t{1} << 30;
 constexpr uet::strided pieces{.length = 4096, .stride = 8192, .count = 100'000};
-
-void rethrow(const std::exception_ptr& error) {
-  if (error) std::rethrow_exception(error);
-}
 
 double microseconds_since(steady_clock::time_point start) {
   return std::chrono::duration<double, std::micro>{steady_clock::now() - start}.count();

@@ -18,7 +18,7 @@ def summarise(row, our_runs, peer_runs):
     peers = [_summarise_program(row.metric, runs) for runs in peer_runs]
     for peer in peers:
         peer["lead"] = row.metric.lead(ours["median"], peer["median"]) if ours["median"] and peer["median"] else None
-    goals = [_judge(goal, ours, peers) for goal in row.goals]
+    goals = [_judge(goal, ours, peers[:len(row.peers)]) for goal in row.goals]
     if row.ours.verify:
         goals.append({"goal": "zero errors", "lead": None, "verdict": "missed" if ours["failures"] else "met"})
     return {"row": row.name, "title": row.title, "unit": row.metric.unit, "ours": ours, "peers": peers, "goals": goals}

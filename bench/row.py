@@ -1,9 +1,11 @@
 """The parts a comparison is declared with."""
 
 from dataclasses import dataclass
+from typing import Optional
 
 from bed import CLEAN, Link
 from measurement import Metric
+from runners.bare_udp import BareUdp
 from runners.uet_perf import UetPerf
 
 
@@ -26,3 +28,4 @@ class Row:
     goals: tuple = ()
     link: Link = CLEAN
     least_seconds: float = 0
+    ceiling: Optional[BareUdp] = None

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import costs
 import fabric_scenarios
 import sharing
 from installation import PROGRAMS
@@ -18,7 +19,7 @@ TRANSFER_SECONDS = 10
 def _run_peer_costs(bed, seconds):
     port = fresh_port()
     fresh_port()  # The server takes the next one too.
-    address = f"{bed.server.address}:{port}"
+    address = bed.server.at(port)
     return run_pair(bed, port, [PROGRAMS / "peer_costs_server", address],
                     [PROGRAMS / "peer_costs_client", address, seconds], PREPARATION_SECONDS + 2 * seconds,
                     strict_server=True)
@@ -26,7 +27,7 @@ def _run_peer_costs(bed, seconds):
 
 def _run_mixed_traffic(bed, _seconds):
     port = fresh_port()
-    program, address = PROGRAMS / "mixed_traffic", f"{bed.server.address}:{port}"
+    program, address = PROGRAMS / "mixed_traffic", bed.server.at(port)
     return run_pair(bed, port, [program, "listen", address], [program, "connect", address], TRANSFER_SECONDS,
                     strict_server=True)
 
@@ -62,6 +63,13 @@ SECTIONS = (
         *(Figure(f"{shape}_{transfer}", f"{transfer} as {name}", "GB/s") for transfer in ("write", "read")
           for shape, name in (("block", "one block"), ("pieces", "strided pieces"))),
     )),
+    Section("costs", "opening an endpoint, and compiling the echo server", costs.run, (
+        Figure("open_us", "to open an endpoint", "us"),
+        Figure("resident_kib", "resident per endpoint", "KiB"),
+        Figure("compile_s", "compiling on uet", "s"),
+        Figure("tcp_compile_s", "compiling on Asio TCP", "s"),
+        Figure("compile_ratio", "ratio", "x", limit=1.3),
+    ), contextlib.nullcontext),
     Section("congestion", "the slowest flow on a simulated fabric, and its ratio to the published NSCC time",
             fabric_scenarios.run, fabric_scenarios.FIGURES, contextlib.nullcontext, repeats=False),
     Section("bottleneck", "16 senders behind 1 Gbit/s with a 256 KiB queue, and one flow beside TCP's",

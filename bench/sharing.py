@@ -21,7 +21,7 @@ class UetFlows:
 
     def __init__(self, stack, bed, count, seconds, *options, program=PROGRAMS / "uet"):
         port = fresh_port()
-        address = f"{bed.server.address}:{port}"
+        address = bed.server.at(port)
         stack.enter_context(serving(bed, port, [program, "perf", "--listen", address], seconds, strict=True))
         argv = [program, "perf", address, "--test", "bandwidth", "--seconds", seconds, "--json", *options]
         self._clients = [stack.enter_context(start_client(bed, argv, seconds)) for _ in range(count)]

@@ -4,6 +4,8 @@
 #include <exception>
 #include <uet/uet.hpp>
 
+#include "../timing.hpp"
+
 // What the two sides of the benchmark of peer handling say to each other.
 namespace peer_costs {
 
@@ -27,9 +29,5 @@ struct usage {
   std::size_t contexts;
   std::uint64_t peer_timeouts;
 };
-
-inline void rethrow(const std::exception_ptr& error) {
-  if (error) std::rethrow_exception(error);
-}
 
 }  // namespace peer_costs

@@ -8,7 +8,7 @@ ATTEMPTS = 3
 
 def run_for(seconds, size, run_iterations):
     """Returns the sample of a `run_iterations(count)` that lasted about `seconds`."""
-    sample = run_iterations(max(FEWEST_ITERATIONS, min(PILOT_ITERATIONS, PILOT_BYTES // size)))
+    sample = run_iterations(max(FEWEST_ITERATIONS, min(PILOT_ITERATIONS, PILOT_BYTES // max(size, 1))))
     for _ in range(ATTEMPTS):
         count = max(FEWEST_ITERATIONS, round(sample.ops_per_s * seconds))
         sample = run_iterations(count)

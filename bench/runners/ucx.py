@@ -28,7 +28,7 @@ class Ucx:
         port = fresh_port()
         # Left to choose, UCX would find shared memory and bypass the link.
         perftest = ["env", "UCX_TLS=tcp", f"UCX_NET_DEVICES={DEVICE}", *ucx_program("ucx_perftest"), "-p", port]
-        client = [*perftest, bed.server.address, "-t", self.test, "-s", size, "-n", count, "-w", count // 10,
+        client = [*perftest, bed.server.address, "-t", self.test, "-s", max(size, 1), "-n", count, "-w", count // 10,
                   "-f", "-v", *(["-O", self.in_flight] if self.in_flight else [])]
         output = run_pair(bed, port, perftest, client, seconds)
         with parsing(output):

@@ -15,17 +15,20 @@ class UetPerf:
     test: str
     verify: bool = False
     backend: str = "auto"
+    in_flight: int = 0  # 0 leaves it to the test
     program: Path = PROGRAMS / "uet"
     key_file: Path = None
     name = "uet"
 
     def run(self, bed, size, seconds):
         port = fresh_port()
-        address = f"{bed.server.address}:{port}"
+        address = bed.server.at(port)
         perf = [self.program, "perf", "--backend", self.backend]
         if self.key_file:
             perf += ["--key-file", self.key_file]
         client = [*perf, address, "--test", self.test, "--size", size, "--seconds", f"{seconds:g}", "--json"]
+        if self.in_flight:
+            client += ["--in-flight", self.in_flight]
         if self.verify:
             client.append("--verify")
         output = run_pair(bed, port, [*perf, "--listen", address], client, seconds, strict_server=True)
