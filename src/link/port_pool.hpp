@@ -23,7 +23,8 @@ class port_pool {
   /// Calls `read(socket)` for at most `most` sockets that have data. While `polling` and out of use, it seldom looks.
   template <class Read>
   void for_each_readable(bool polling, std::size_t most, Read read) {
-    if (++polls_since_use_ > eager_polls && polling && polls_since_use_ % idle_poll_interval != 0) return;
+    ++polls_since_use_;
+    if (polls_since_use_ > eager_polls && polling && polls_since_use_ % idle_poll_interval != 0) return;
     const int count = epoll_wait(readable_.get(), events_.data(), static_cast<int>(std::min(most, events_.size())), 0);
     for (const epoll_event& each : std::span{events_}.first(static_cast<std::size_t>(std::max(count, 0)))) {
       read(sockets_[each.data.u32]);

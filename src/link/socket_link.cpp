@@ -29,10 +29,9 @@ socket_link::socket_link(udp_socket socket, tuning sizes, std::string note)
       note_(std::move(note)),
       outgoing_(max_submissions),
       submissions_(max_submissions),
-      // NOLINTNEXTLINE(*-avoid-c-arrays)
-      buffers_(
-          std::make_unique_for_overwrite<std::byte[]>((sizes_.receive_buffers + side_buffers) * sizes_.buffer_size)),
       incoming_(sizes_.receive_buffers + side_buffers),
+      // NOLINTNEXTLINE(*-avoid-c-arrays)
+      buffers_(std::make_unique_for_overwrite<std::byte[]>(incoming_.size() * sizes_.buffer_size)),
       incoming_data_(incoming_.size()),
       incoming_envelopes_(incoming_.size()) {
   received_.reserve(incoming_.size());

@@ -103,8 +103,8 @@ class socket_link : public link {
   std::vector<slice> single_slices_;
   std::vector<outgoing_batch> singles_;
 
-  std::unique_ptr<std::byte[]> buffers_;  // NOLINT(*-avoid-c-arrays): left untouched until used
   std::vector<mmsghdr> incoming_;
+  std::unique_ptr<std::byte[]> buffers_;  // NOLINT(*-avoid-c-arrays): left untouched until used
   std::vector<iovec> incoming_data_;
   std::vector<envelope> incoming_envelopes_;
 

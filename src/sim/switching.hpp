@@ -15,7 +15,7 @@ class network::switching {
 
   switch_id add_switch();
   cable& join(switch_id one, switch_id other, const cable& kind);
-  cable& attach(const ip_address& host, switch_id to, const cable& kind);
+  cable& attach(const ip_address& ip, switch_id to, const cable& kind);
 
   bool joins(const ip_address& one, const ip_address& other) const {
     return one != other && hosts_.contains(one) && hosts_.contains(other);
