@@ -105,7 +105,7 @@ void flood(bare_socket& socket, std::size_t size, std::size_t payload, double se
   repeat_for(seconds, [&] {
     parts.clear();
     for (std::size_t at = 0; at != packed.size(); at += segment, offset = (offset + payload) % size) {
-      if (payload <= 1024) {
+      if (payload <= 1536) {
         std::memcpy(&packed[at + header_size], &message[offset], payload);
       } else {
         parts.insert(parts.end(), {{&packed[at], header_size}, {&message[offset], payload}});
@@ -128,9 +128,8 @@ int main(int argc, char** argv) try {
   if (args.size() != 6)
     throw std::invalid_argument{"usage: bare_udp echo|ping|drain|flood IP PORT BYTES PAYLOAD SECONDS"};
   const std::string& role = args[0];
-  const std::size_t size = std::stoul(args[3]);
-  const std::size_t payload = std::min(size, std::stoul(args[4]));
-  if (payload == 0 || size % payload != 0) throw std::invalid_argument{"the size must be a whole number of payloads"};
+  const std::size_t payload = std::max(std::min(std::stoul(args[3]), std::stoul(args[4])), 1UL);
+  const std::size_t size = std::stoul(args[3]) / payload * payload;
   bare_socket socket{role == "echo" || role == "drain", args[1], args[2]};
   while (role == "echo") socket.send(socket.receive());
   if (role == "ping") ping(socket, size, std::stod(args[5]));

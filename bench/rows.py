@@ -66,7 +66,7 @@ ROWS = (
         goals=(Goal(1.1),), link=LOSSY, ceiling=FLOOD),
     Row("mtu1500-1m", "1 MiB messages, MTU 1500", MIB, BANDWIDTH, UetPerf("bandwidth"),
         peers=TCP_STREAMING,
-        goals=(Goal(0.8, "TCP"),), link=MTU_1500, ceiling=BareUdp(streaming=True, payload=1024)),
+        goals=(Goal(0.8, "TCP"),), link=MTU_1500, ceiling=BareUdp(streaming=True, payload=1408)),
     *ENCRYPTED_ROWS,
     *(Row(f"verify-{test}", f"{size} B with contents checked, 1% loss", size, OPERATION_RATE,
           UetPerf(test, verify=True), link=LOSSY)

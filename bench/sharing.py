@@ -65,8 +65,12 @@ def run_bottleneck(bed, seconds):
     figures = {}
     for name, start in starters.items():
         with contextlib.ExitStack() as stack:
-            rates, resends = start(stack).result()
-        figures |= {f"{name}_link": 100 * 8 * sum(rates) / LINK_BITS_PER_SECOND, f"{name}_resends": 100 * resends,
+            flows = start(stack)
+            time.sleep(1)
+            # Flows start and end at different times, so the sum of their own rates would be too high.
+            carried = _rates(bed, seconds - 2, paths=1)[0]
+            rates, resends = flows.result()
+        figures |= {f"{name}_link": 100 * 8 * carried / LINK_BITS_PER_SECOND, f"{name}_resends": 100 * resends,
                     f"{name}_fairness": sum(rates) ** 2 / (len(rates) * sum(rate * rate for rate in rates))}
     for rival in ("cubic", "bbr"):
         with contextlib.ExitStack() as stack:
@@ -94,8 +98,8 @@ def run_two_paths(bed, seconds, program=PROGRAMS / "uet"):
     return json.dumps(figures)
 
 
-def _carried(bed):
-    return [bed.bytes_toward_server(path) for path in (0, 1)]
+def _carried(bed, paths=2):
+    return [bed.bytes_toward_server(path) for path in range(paths)]
 
 
 def _await_traffic(bed, start):
@@ -105,8 +109,8 @@ def _await_traffic(bed, start):
             raise RunFailed("the transfer did not start")
 
 
-def _rates(bed, seconds):
-    began, before = time.monotonic(), _carried(bed)
+def _rates(bed, seconds, paths=2):
+    before, began = _carried(bed, paths), time.monotonic()
     time.sleep(seconds)
-    after = _carried(bed)
+    after = _carried(bed, paths)
     return [(end - start) / (time.monotonic() - began) for start, end in zip(before, after)]

@@ -46,10 +46,10 @@ class dispatcher::served_call final : public cached, private parcel {
     caller_->layer().charges().refund_relayed(*caller_, std::exchange(cost_, 0));
   }
 
-  // If the fault is the reply's own, the caller is still waiting, and must be told.
+  // If the fault is the reply's own, or only its PDC was disowned, the caller is still waiting, and must be told.
   void on_dispatched(std::error_code error) override {
     const bool bad_reply = error == errc::message_too_large || error == errc::bad_key || error == errc::bad_range ||
-                           error == errc::access_denied || error == errc::path_mtu;
+                           error == errc::access_denied || error == errc::path_mtu || error == errc::peer_restarted;
     if (!bad_reply || outcome_ != status::ok) return owner_.retire(ticket_);
     owner_.fail(ticket_, "its reply could not be sent: " + error.message());
   }

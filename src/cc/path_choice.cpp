@@ -46,8 +46,9 @@ port_index path_choice::next_in_turn() {
   }
 }
 
+// It proves only the way out, as the news may have come back by another port.
 void path_choice::delivered(port_index which, bool marked) {
-  set_proven(which, true);
+  ports_[which].losses = 0;
   if (marked) return rest(which, rest_after_mark);
   if (clean_end_ - clean_first_ == clean_.size()) ++clean_first_;
   clean_[clean_end_++ % clean_.size()] = which;

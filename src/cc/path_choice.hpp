@@ -24,7 +24,6 @@ class path_choice : public cached {
   /// For the next batch of bulk data.
   port_index pick();
 
-  void works(port_index which) { set_proven(which, true); }
   // Each is told once for a batch.
   void delivered(port_index which, bool marked);
   void trimmed(port_index which);

@@ -36,7 +36,7 @@ duration round_trip::timeout(unsigned timeouts) const {
   const duration base =
       smoothed_ == duration::zero()
           ? first_timeout
-          : std::max(smoothed_ + std::max(4 * variation_, smoothed_ / 2) + reordering_, least_timeout);
+          : std::max(smoothed_ + std::max(4 * variation_, smoothed_) + reordering_, least_timeout);
   return std::max(base, std::min(base * (1 << std::min(timeouts, 16U)), longest_backoff));
 }
 

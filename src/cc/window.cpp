@@ -28,7 +28,7 @@ constexpr double contended_gain = 2;
 
 // For networks that only drop.
 constexpr double decrease_after_drop = 0.25;
-constexpr duration time_to_gain_a_packet = 60us;
+constexpr duration time_to_gain_a_packet = 50us;
 constexpr double packets_to_forget_a_drop = 128;
 constexpr double stray_loss_rate = 1.0 / 64;
 constexpr double stray_loss_burst = 8;

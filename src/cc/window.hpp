@@ -25,12 +25,15 @@ class window {
   /// Whether there is room for another packet like the last.
   bool open() const { return has_room(last_cost_); }
   bool has_room(std::size_t cost) const { return in_flight_ + cost <= size(); }
+  /// Whether the network has lately been what holds the sender back, or has told of queues.
+  bool constrained(time_point now) const { return bytes_since_full_ < 2 * size() || signalled(now); }
   duration unloaded_round_trip() const { return path_.ready() ? path_.unloaded() : duration::zero(); }
 
   void set_packet_size(std::size_t data_size) { packet_ = packet_cost(data_size); }
   void sent(std::size_t cost) {
     in_flight_ += last_cost_ = cost;
-    if (!open()) filled_ = true;
+    bytes_since_full_ = open() ? bytes_since_full_ + cost : 0;
+    filled_ |= !open();
   }
   /// The packet is no longer in the network, for whatever reason.
   void left(std::size_t cost) { in_flight_ -= cost; }
@@ -64,6 +67,7 @@ class window {
   double packet_ = packet_cost(1024);
   std::size_t in_flight_ = 0;
   std::size_t last_cost_ = 0;
+  std::size_t bytes_since_full_ = 0;
   bool filled_ = false;
   bool overloaded_ = false;  ///< This period has seen a trim, or a queue far beyond the target.
 

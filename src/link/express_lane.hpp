@@ -4,7 +4,7 @@
 
 namespace uet::link {
 
-/// A connected socket for the one path that is taking nearly all the traffic, while the endpoint polls. It spares the
+/// A connected socket for the one path that is taking most of the traffic, while the endpoint polls. It spares the
 /// kernel a route lookup for each packet in both directions, and cannot be seen on the wire.
 class express_lane {
  public:
@@ -22,10 +22,10 @@ class express_lane {
     }
     if (socket_) {
       ++bypasses_;
-    } else if (to != path_) {
-      path_ = to;
-      streak_ = 0;
+    } else if (to != path_) {  // A majority vote, since a peer that sprays draws some ACKs to its other ports.
+      streak_ != 0 ? void(--streak_) : void(path_ = to);
     } else if (++streak_ == streak_to_open && !to.local.is_wildcard()) {
+      streak_ = 0;
       if (std::optional<udp_socket> twin = main.connect_twin(to)) socket_.emplace(std::move(*twin));
     }
     return main;  // NOLINT(bugprone-return-const-ref-from-parameter): the link owns it

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/time.hpp"
 
@@ -20,10 +21,14 @@ class payload_mtu {
 
   /// `room` is what the route leaves for data, or 0 if there is no route.
   void fit(std::size_t room, std::uint32_t ceiling) {
-    size_ = room == 0 ? smallest_standard
-                      : static_cast<std::uint32_t>(std::clamp<std::size_t>(std::bit_floor(room), smallest, ceiling));
-    size_ = std::min(size_, limit_);
+    room_ = static_cast<std::uint32_t>(room == 0 ? smallest_standard : std::clamp<std::size_t>(room, smallest, ceiling));
+    size_ = std::min(any_size_ ? room_ / 64 * 64 : std::bit_floor(room_), limit_);
     retry_larger_ = never;
+  }
+
+  /// The standard's sizes are powers of two, which leave over a quarter of an Ethernet frame empty.
+  void allow_any_size() {
+    if (!std::exchange(any_size_, true) && retry_larger_ == never) fit(room_, room_);
   }
 
   /// Whatever the route allows. The size need not be a standard one, as only our own kind have a fast path.
@@ -52,6 +57,8 @@ class payload_mtu {
 
  private:
   std::uint32_t size_ = smallest_standard;
+  std::uint32_t room_ = smallest_standard;
+  bool any_size_ = false;
   std::uint32_t limit_ = ~std::uint32_t{0};
   time_point retry_larger_ = never;
   time_point full_size_delivered_;

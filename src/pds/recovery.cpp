@@ -86,6 +86,10 @@ std::optional<duration> sender::time_ack(std::int64_t index, bool for_resend) {
   } else if (packet.resends == 0) {
     peer_.round_trip.reordered(took - newest_round_trip_);
   }
+  // A timeout alone may be a pause of the peer. That the probe was the first copy to be answered shows a loss.
+  if (!known && packet.timed_out && packet.part.length >= payload_mtu::smallest_standard) {
+    peer_.window.lost(packet.cost, env_.now());
+  }
   if (known || packet.resends > 1) return std::nullopt;
   peer_.round_trip.sample(took);
   return took;
@@ -100,8 +104,7 @@ void sender::leave_network(sent_packet& packet, fate next) {
 std::size_t sender::arrived(sent_packet& packet) {
   if (packet.state == fate::arrived || packet.state == fate::answered) return 0;
   leave_network(packet, fate::arrived);
-  if (packet.leads_run || packet.port == peer_.ports.steady())
-    peer_.ports.delivered(packet.port, ack_marked_, packet.leads_run);
+  if (packet.leads_run) peer_.ports.delivered(packet.port, ack_marked_);
   if (packet.ever_arrived) return 0;  // It was a probe for a response, and shows no progress.
   packet.ever_arrived = true;
   peer_.mtu.delivered(packet.part.length, env_.now());
@@ -199,12 +202,13 @@ void sender::on_timer() {
     const bool might_be_too_large = timeouts_ != 0 && packets_[index].part.length > payload_mtu::harmless;
     mark_lost(index);
     ++env_.stats.timeouts;
-    if (!context_.route().fabric) peer_.ports.silent(peer_.round_trip.timeout(timeouts_));
+    packets_[index].timed_out = true;
     if (peer_.guards_syn) {
       peer_.unverified |= !context_.established();
       if (!context_.established() || might_be_too_large) peer_.on_doubt();
     }
   }
+  if (timeouts_ != 0 && !context_.route().fabric) peer_.ports.silent(peer_.round_trip.timeout(timeouts_));
   if (timeouts_ != 0 && context_.route().fabric) peer_.on_path_doubt();
   if (++timeouts_ == 4 && peer_.last_answer < quiet_since_) peer_.window.stalled();
   probing_ = true;

@@ -24,6 +24,11 @@ void remote::use_fabric(bool chosen) {
   for (context& each : contexts_) each.route_.fabric = chosen;
 }
 
+void remote::allow_any_payload() {
+  mtu.allow_any_size();
+  window.set_packet_size(mtu.get());
+}
+
 void remote::reduce_payload_below(std::size_t refused) {
   if (mtu.step_below(refused, layer_.env().now())) ++layer_.env().stats.mtu_reductions;
   window.set_packet_size(mtu.get());

@@ -40,6 +40,8 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   /// Moves every PDC to or from the fast path.
   void use_fabric(bool chosen);
   void forget_route() { routed_ = false; }
+  /// For a peer of our own kind.
+  void allow_any_payload();
   void reduce_payload_below(std::size_t refused);
 
   /// Opens a PDC if the lane has none. Null if no identifier is free.

@@ -157,6 +157,8 @@ void sender::choose_port(sent_packet& packet) {
 }
 
 void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack) {
+  // A Linux router queues and drops a batch whole, which a window of a few packets cannot afford.
+  if (peer_.window.size() < fewest_to_batch * packet.cost && context_.out().last_batch_has_room()) context_.out().flush();
   choose_port(packet);
   packet.state = fate::in_flight;
   packet.last_sent = env_.now();

@@ -37,6 +37,7 @@ class sender {
 
  private:
   static constexpr std::size_t ack_interval = std::size_t{384} << 10;
+  static constexpr std::size_t fewest_to_batch = 8;
   /// A first flight that has only one path to take must fit its queues.
   static constexpr std::size_t opening_burst = std::size_t{128} << 10;
 
@@ -54,6 +55,7 @@ class sender {
     std::uint8_t strikes = 0;
     cc::port_index port = 0;
     bool leads_run : 1 = false;  ///< Its fate speaks for its port.
+    bool timed_out : 1 = false;
     bool ever_arrived : 1 = false;
     bool overtaken : 1 = false;       ///< Judged lost because a later packet arrived.
     bool result_pending : 1 = false;  ///< The peer said "no response yet", so CACK does not imply success.

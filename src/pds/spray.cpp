@@ -7,6 +7,8 @@ namespace {
 
 /// A run of this size ends with the batch that it is in.
 constexpr std::size_t full_run = std::size_t{48} << 10;
+/// The kernel spends more on a batch from a side port. While one path is keeping up, most stay on it.
+constexpr unsigned easy_runs_per_spray = 4;
 // Any process may stall for less than these.
 constexpr duration silence_to_survey = 1ms;
 constexpr duration silence_to_open_ports = 8ms;
@@ -32,7 +34,8 @@ bool spray::extend(run& current, std::size_t length) {
     // Up to one run in flight is not bulk, and gains more from sharing a batch with an ACK than from a second path.
     const bool bulk = peer_.window.in_flight() >= std::min(full_run, most_packets * length) && activate();
     if (bulk) survey();
-    const bool chosen = bulk && choice_->proven() > 1;
+    const bool chosen = bulk && choice_->proven() > 1 &&
+                        (peer_.window.constrained(peer_.layer_.env().now()) || ++easy_runs_ % easy_runs_per_spray == 0);
     if (chosen && spread_since_ == never) spread_since_ = peer_.layer_.env().now();
     current = {.port = chosen ? choice_->pick() : steady()};
     leads = chosen;
@@ -53,7 +56,7 @@ void spray::silent(duration waited) {
   const time_point now = peer_.layer_.env().now();
   if (waited >= (choice_ ? silence_to_survey : silence_to_open_ports) && now >= next_doubt_ && activate()) {
     choice_->doubt_all();
-    next_doubt_ = now + 4 * waited;  // The next resend must get to use what the survey finds.
+    next_doubt_ = now + waited * 5 / 2;  // The next resend must get to use what the survey finds.
   }
   survey();
 }

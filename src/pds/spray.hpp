@@ -33,10 +33,10 @@ class spray {
   /// Probes the ports that are in doubt, if it is time.
   void survey();
 
-  void delivered(cc::port_index port, bool marked, bool led_run) {
-    if (choice_) led_run ? choice_->delivered(port, marked) : choice_->works(port);
-  }
   // News of a packet that led a run.
+  void delivered(cc::port_index port, bool marked) {
+    if (choice_) choice_->delivered(port, marked);
+  }
   void trimmed(cc::port_index port) {
     if (choice_) choice_->trimmed(port);
   }
@@ -59,6 +59,7 @@ class spray {
   std::unique_ptr<cc::path_choice> choice_;
   time_point spread_since_ = never;
   time_point next_doubt_;
+  unsigned easy_runs_ = 0;
 };
 
 }  // namespace uet::pds

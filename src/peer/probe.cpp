@@ -30,7 +30,7 @@ task::routine record::greet() {
         exchange_.reset();
         co_return;
       }
-      if (sent != 0) ports.silent(round_trip.timeout(sent - 1));
+      if (sent > 1) ports.silent(round_trip.timeout(sent - 1));
       greeting hello = own_greeting(command::hello);
       hello.number = exchange_->number;
       if (may_challenge(hello.packet_size())) {

@@ -79,6 +79,7 @@ bool record::adopt(const greeting& theirs) {
   last_heard = env_.now();
   send_error_ = {};
   guards_syn = true;
+  allow_any_payload();
   their_cookie_ = theirs.cookie;
   address_incarnation(theirs.incarnation);
   details_.version = std::min(theirs.newest_version, greeting::current_version);

@@ -13,7 +13,8 @@ namespace {
 
 constexpr int reads_per_turn = 8;
 constexpr std::size_t packets_per_turn = 256;
-constexpr std::size_t handlers_per_turn = 2048;
+/// What they send leaves at the end of the turn, so a long turn would leave the peer idle.
+constexpr std::size_t handlers_per_turn = 256;
 /// A packet that comes while we are going round through Asio waits for it, so we poll for a while between rounds.
 constexpr duration polling_slice = 12us;
 

@@ -19,7 +19,7 @@ class outbox {
   /// Runs for each batch that the link refused, perhaps in the middle of `add`, so it must not add packets.
   using error_handler = std::function<void(const outgoing_batch&)>;
   /// Data shorter than this is cheaper to copy than to describe to the kernel.
-  static constexpr std::size_t copy_limit = 1024;
+  static constexpr std::size_t copy_limit = 1536;
   /// No packet is longer, with all its headers and framing.
   static constexpr std::size_t max_packet = 8192 + 256;
 

@@ -141,7 +141,7 @@ TEST_CASE_FIXTURE(bed, "connect: a version mismatch names both ranges, and is fo
 TEST_CASE("path MTU: packets are sized from the route") {
   bed t{{}, {.mtu = 1500}};
   t.transfer(t.a, t.b, 100 * kib);
-  CHECK(t.a.stats(t.b).payload_mtu == 1024);
+  CHECK(t.a.stats(t.b).payload_mtu == 1408);
   CHECK(t.a.stats().send_errors == 0);
 }
 

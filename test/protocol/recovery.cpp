@@ -1,5 +1,6 @@
 #include "protocol/bed.hpp"
 #include "protocol/packets.hpp"
+#include "ses/addressing.hpp"
 
 namespace uet::test {
 namespace {
@@ -104,6 +105,23 @@ TEST_CASE_FIXTURE(warm_bed, "recovery: a NACK draws a resend at once") {
   CHECK(a.stats().nacks_received == 1);
   CHECK(a.stats().retransmissions == 1);
   CHECK(a.stats().timeouts == 0);
+}
+
+TEST_CASE_FIXTURE(warm_bed, "recovery: a caller is told when only the PDC of its reply is lost") {
+  b->serve(1, [](message request) { return request; });
+  std::vector<sim::datagram> replies;
+  const auto is_reply = [](const sim::datagram& packet) {
+    const wire::packet headers = decoded(packet);
+    return headers.as_request() != nullptr && headers.as_request()->resource_index == ses::reply_index;
+  };
+  net.filter = record(is_reply, replies, dropped);
+  const operation<message> calling;
+  a->call(a.handle(b), 1, message{"hi"}, operation<message>{calling});
+  run_until([&] { return !replies.empty(); });
+  net.filter = nullptr;
+  net.inject(nack_for(replies.front(), wire::nack_code::invalid_dpdcid));
+  CHECK(wait(calling, 1s) == errc::handler_failed);
+  CHECK(may_have_arrived(calling.error()));
 }
 
 TEST_CASE("recovery: a refusal whose ACK is lost is replayed, and later ACKs do not pass it off as a success") {

@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(bed, "spraying: ports that a firewall blocks carry no data") {
 }
 
 TEST_CASE("spraying: a transfer uses both paths, and outlives either") {
-  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
     INFO("seed ", seed);
     two_paths t{seed / 2};
     const operation<message> arrival = t.b.recv();
@@ -80,7 +80,7 @@ TEST_CASE("spraying: a transfer uses both paths, and outlives either") {
     t.net.run_for(1ms);
     for (const sim::cable* const each : t.paths) CHECK(each->carried_bytes > 256 * kib);
     t.paths.at(seed % 2)->failed = true;
-    t.get(sending, 1s);
+    t.get(sending, 50ms);
     CHECK(is_patterned(t.get(arrival), 16 * mib));
     t.transfer(t.b, t.a);
     t.settle();
