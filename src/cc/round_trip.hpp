@@ -7,7 +7,7 @@ namespace uet::cc {
 /// What has been measured of the delay to one peer, and the waits that follow from it.
 class round_trip {
  public:
-  void sample(duration measured);
+  void sample(duration measured, time_point now);
   /// A packet was answered `late` after one that was sent behind it would have been.
   void reordered(duration late);
   /// Packets were given up for lost. Unless they turn up, the allowance for reordering is larger than it need be.
@@ -23,6 +23,8 @@ class round_trip {
   duration smoothed_{};
   duration variation_{};
   duration reordering_{};
+  duration last_outlier_{};  ///< Zero unless the last sample was one.
+  time_point last_outlier_at_;
 };
 
 }  // namespace uet::cc

@@ -46,7 +46,7 @@ void uring::set_up(const tuning& sizes) {
   for (unsigned entries = sizes.ring_entries; result == -ENOMEM && entries >= fewest_entries; entries /= 4) {
     // Room for every send, every buffer, and the end and the cancellation of the receive: it cannot overflow.
     io_uring_params parameters{.cq_entries = entries + buffer_count_ + 4,
-                               .flags = IORING_SETUP_CQSIZE | IORING_SETUP_SUBMIT_ALL};
+                               .flags = IORING_SETUP_CQSIZE | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN};
     const int fault = sizes.ring_fault ? sizes.ring_fault(entries) : 0;
     result = fault != 0 ? -fault : io_uring_queue_init_params(entries, &ring_, &parameters);
   }

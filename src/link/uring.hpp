@@ -12,7 +12,8 @@ namespace uet::link {
 /// An io_uring with one group of provided buffers, known to support multishot `recvmsg`.
 ///
 /// It uses neither SINGLE_ISSUER nor deferred task work: an executor may move between threads, and the ring's
-/// descriptor must become readable by itself for an epoll loop to wake.
+/// descriptor must become readable by itself for an epoll loop to wake. Task work is cooperative, so that a packet for
+/// a thread that is busy costs no interrupt.
 class uring {
  public:
   static constexpr std::uint16_t buffer_group = 0;

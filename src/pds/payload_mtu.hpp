@@ -21,7 +21,8 @@ class payload_mtu {
 
   /// `room` is what the route leaves for data, or 0 if there is no route.
   void fit(std::size_t room, std::uint32_t ceiling) {
-    room_ = static_cast<std::uint32_t>(room == 0 ? smallest_standard : std::clamp<std::size_t>(room, smallest, ceiling));
+    room_ =
+        static_cast<std::uint32_t>(room == 0 ? smallest_standard : std::clamp<std::size_t>(room, smallest, ceiling));
     size_ = std::min(any_size_ ? room_ / 64 * 64 : std::bit_floor(room_), limit_);
     retry_larger_ = never;
   }

@@ -73,7 +73,7 @@ std::optional<duration> sender::time_ack(std::int64_t index, bool for_resend) {
     const duration took = env_.now() - packet.first_sent;
     if (packet.overtaken) peer_.round_trip.reordered(took - newest_round_trip_);
     packet.overtaken = false;
-    if (packet.state != fate::answered) peer_.round_trip.sample(took);
+    if (packet.state != fate::answered) peer_.round_trip.sample(took, env_.now());
     return std::nullopt;
   }
   // A SACK bit may have told of a resent packet already, but not of which copy.
@@ -91,7 +91,7 @@ std::optional<duration> sender::time_ack(std::int64_t index, bool for_resend) {
     peer_.window.lost(packet.cost, env_.now());
   }
   if (known || packet.resends > 1) return std::nullopt;
-  peer_.round_trip.sample(took);
+  peer_.round_trip.sample(took, env_.now());
   return took;
 }
 

@@ -147,18 +147,26 @@ void sender::check_size(sent_packet& packet) {
 
 // Short packets and ordered ones keep to one path.
 void sender::choose_port(sent_packet& packet) {
-  const bool any_path =
-      packet.part.length >= payload_mtu::smallest_standard && !context_.id().ordered && !context_.route().fabric;
   if (packet.resends != 0 || in_flight_ == 0) run_ = {};
-  packet.leads_run = any_path && peer_.ports.extend(run_, packet.part.length);
-  packet.port = any_path ? run_.port : context_.route().fabric ? 0 : peer_.ports.steady();
-  if (!any_path && packet.port != 0) peer_.ports.survey();  // Our own port may have healed.
+  packet.leads_run = false;
+  if (context_.route().fabric) {
+    packet.port = 0;
+  } else if (packet.part.length >= payload_mtu::smallest_standard && !context_.id().ordered) {
+    packet.leads_run = peer_.ports.extend(run_, packet.part.length);
+    packet.port = run_.port;
+  } else if (run_.packets != 0 && packet.part.length != 0 && context_.out().last_batch_has_room()) {
+    packet.port = run_.port;  // As the short end of the run's batch, it costs nothing.
+  } else {
+    packet.port = peer_.ports.steady();
+    if (packet.port != 0) peer_.ports.survey();  // Our own port may have healed.
+  }
   context_.route_.entropy = peer_.ports.entropy_of(packet.port);
 }
 
 void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack) {
   // A Linux router queues and drops a batch whole, which a window of a few packets cannot afford.
-  if (peer_.window.size() < fewest_to_batch * packet.cost && context_.out().last_batch_has_room()) context_.out().flush();
+  if (peer_.window.size() < fewest_to_batch * packet.cost && context_.out().last_batch_has_room())
+    context_.out().flush();
   choose_port(packet);
   packet.state = fate::in_flight;
   packet.last_sent = env_.now();

@@ -9,9 +9,9 @@ namespace {
 constexpr std::size_t full_run = std::size_t{48} << 10;
 /// The kernel spends more on a batch from a side port. While one path is keeping up, most stay on it.
 constexpr unsigned easy_runs_per_spray = 4;
-// Any process may stall for less than these.
-constexpr duration silence_to_survey = 1ms;
-constexpr duration silence_to_open_ports = 8ms;
+// A peer is far more often overloaded than cut off, and probes add to its load. They cost little beside bulk data.
+constexpr duration silence_to_doubt_bulk = 1ms;
+constexpr duration silence_to_doubt = 100ms;
 
 }  // namespace
 
@@ -33,6 +33,7 @@ bool spray::extend(run& current, std::size_t length) {
   if (!continues) {
     // Up to one run in flight is not bulk, and gains more from sharing a batch with an ACK than from a second path.
     const bool bulk = peer_.window.in_flight() >= std::min(full_run, most_packets * length) && activate();
+    carries_bulk_ |= bulk;
     if (bulk) survey();
     const bool chosen = bulk && choice_->proven() > 1 &&
                         (peer_.window.constrained(peer_.layer_.env().now()) || ++easy_runs_ % easy_runs_per_spray == 0);
@@ -54,7 +55,7 @@ void spray::survey() {
 
 void spray::silent(duration waited) {
   const time_point now = peer_.layer_.env().now();
-  if (waited >= (choice_ ? silence_to_survey : silence_to_open_ports) && now >= next_doubt_ && activate()) {
+  if (waited >= (carries_bulk_ ? silence_to_doubt_bulk : silence_to_doubt) && now >= next_doubt_ && activate()) {
     choice_->doubt_all();
     next_doubt_ = now + waited * 5 / 2;  // The next resend must get to use what the survey finds.
   }

@@ -45,11 +45,14 @@ class spray {
   }
   /// The latest of several waits for an answer has ended in vain. Perhaps another port would get one.
   void silent(duration waited);
+  /// The peer is spraying, or looking for a path.
+  void on_probed() { carries_bulk_ = true; }
   bool on_echo(std::uint16_t entropy, std::uint32_t number) { return choice_ && choice_->on_echo(entropy, number); }
   /// Address translation forgets idle ports, so proofs last only while the peer has PDCs.
   void reset() {
     choice_.reset();
     spread_since_ = never;
+    carries_bulk_ = false;
   }
 
  private:
@@ -60,6 +63,7 @@ class spray {
   time_point spread_since_ = never;
   time_point next_doubt_;
   unsigned easy_runs_ = 0;
+  bool carries_bulk_ = false;  ///< In either direction.
 };
 
 }  // namespace uet::pds

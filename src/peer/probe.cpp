@@ -110,6 +110,7 @@ void record::on_port_probe(const greeting& theirs, const path& from) {
     ++env_.stats.dropped_stray;
     return;
   }
+  ports.on_probed();
   greeting echo = greeting::from(env_, command::port_echo);
   echo.number = theirs.number;
   echo.send(layer().delivery().out(), from);

@@ -131,7 +131,7 @@ void record::on_reply(const greeting& theirs) {
   replied_.notify();
   on_address_proven();
   last_answer = env_.now();
-  if (asked.sent_once_at) round_trip.sample(env_.now() - *asked.sent_once_at);
+  if (asked.sent_once_at) round_trip.sample(env_.now() - *asked.sent_once_at, env_.now());
 
   if (const std::error_code conflict = own_greeting(command::hello).conflict_with(theirs, where())) {
     return turn_away(conflict);

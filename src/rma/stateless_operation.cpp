@@ -57,7 +57,7 @@ bool stateless_operation::on_response(const wire::ses_response& response, std::s
   const std::size_t expected = buffers_ && response.succeeded() ? buffers_->size() : 0;
   if (tries_ == 0 || from.remote.ip != peer().where().ip || data.size() != expected) return false;
   peer().last_heard = peer().last_answer = env().now();
-  if (tries_ == 1) peer().round_trip.sample(env().now() - sent_);
+  if (tries_ == 1) peer().round_trip.sample(env().now() - sent_, env().now());
   if (buffers_) copy_in(*buffers_, 0, data);
   if (response.succeeded()) {
     interrupt({});

@@ -14,6 +14,9 @@
 namespace uet::runtime {
 namespace {
 
+/// Most deadlines sooner than this are for an answer that is only as late as its sender is in waking up.
+constexpr duration shortest_sleep = 150us;
+
 using resolver = asio::ip::udp::resolver;
 
 std::vector<address> addresses_in(const resolver::results_type& results, std::uint16_t port) {
@@ -54,6 +57,8 @@ class system_host final : public host {
     await_readable(sleeper, source::main_port, link_->wait_descriptor());
     await_readable(sleeper, source::side_ports, link_->side_descriptor());
     // Moving the timer costs a system call, so a deadline that has receded just wakes us once for nothing.
+    if (deadline >= alarms_->timed_for) return;
+    deadline = std::max(deadline, now() + shortest_sleep);
     if (deadline >= alarms_->timed_for) return;
     alarms_->timed_for = deadline;
     timer_.expires_at(deadline);

@@ -124,6 +124,18 @@ TEST_CASE_FIXTURE(warm_bed, "recovery: a caller is told when only the PDC of its
   CHECK(may_have_arrived(calling.error()));
 }
 
+TEST_CASE_FIXTURE(warm_bed, "recovery: a peer that has become slow is soon spared resends, and draws no port probes") {
+  std::vector<sim::datagram> probes;
+  net.filter = record([](const sim::datagram& packet) { return packet.from_side_port != 0; }, probes);
+  net.faults.delay = 10ms;
+  for (int i = 0; i < 2; ++i) transfer(a, b);
+  const std::uint64_t resent = a.stats().retransmissions;
+  for (int i = 0; i < 4; ++i) transfer(a, b);
+  CHECK(a.stats().retransmissions == resent);
+  CHECK(probes.empty());
+  net.filter = nullptr;
+}
+
 TEST_CASE("recovery: a refusal whose ACK is lost is replayed, and later ACKs do not pass it off as a success") {
   bed t{{.peer_budget = 0}};
   t.connect();

@@ -94,8 +94,8 @@ TEST_CASE("spraying: small traffic leaves a dead path, also after an idle spell,
     t.transfer(t.a, t.b);
     if (seed % 4 >= 2) t.net.run_for(10s);
     t.paths.at(seed % 2)->failed = true;
-    CHECK(t.time([&] { t.transfer(t.a, t.b); }) < 100ms);
-    CHECK(t.time([&] { t.transfer(t.b, t.a); }) < 100ms);
+    CHECK(t.time([&] { t.transfer(t.a, t.b); }) < 400ms);
+    CHECK(t.time([&] { t.transfer(t.b, t.a); }) < 400ms);
     CHECK(t.b.stats().peers == 1);
 
     t.paths.at(seed % 2)->failed = false;
