@@ -30,6 +30,14 @@ struct hasher {
   }
 };
 
+/// For keys that a peer chooses, so that it cannot make them collide. The salt is an address, which differs with each
+/// run, so nothing may depend on the order of such a table.
+struct salted_hasher {
+  std::size_t operator()(const auto& key) const { return mix(hasher{}(key), reinterpret_cast<std::uintptr_t>(&salt)); }
+
+  static constexpr char salt = 0;
+};
+
 template <class T>
 using cached_vector = std::vector<T, detail::cached_allocator<T>>;
 

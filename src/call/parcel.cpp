@@ -1,7 +1,7 @@
 #include "call/parcel.hpp"
 
+#include "base/big_endian.hpp"
 #include "base/message_access.hpp"
-#include "rma/atomics.hpp"
 
 namespace uet::calls {
 namespace {
@@ -34,7 +34,7 @@ status unwrap(message& whole, const call_word& word, const rma::regions& memory)
   if (word.argument_count > arguments::capacity || trailer_size > whole.size()) return status::bad_range;
   const std::span<const std::byte> trailer = whole.bytes().last(trailer_size);
   const auto number_at = [trailer](std::size_t i) {
-    return rma::load_big_endian(trailer.subspan(i * word_size, word_size));
+    return load_big_endian(trailer.subspan(i * word_size, word_size));
   };
 
   arguments numbers;

@@ -1,7 +1,7 @@
 #include "channel/receiving_end.hpp"
 
+#include "base/big_endian.hpp"
 #include "base/message_access.hpp"
-#include "rma/atomics.hpp"
 #include "ses/responses.hpp"
 
 namespace uet::channels {
@@ -81,7 +81,7 @@ bool receiving_end::parse(std::span<const std::byte> data) {
   while (!data.empty()) {
     if (length_filled_ != length_size) {
       if (!fill(length_, length_filled_)) break;
-      sound = begin_message(rma::load_big_endian(length_));
+      sound = begin_message(load_big_endian(length_));
       if (!sound) break;
     }
     const std::size_t before = partial_filled_;

@@ -36,7 +36,7 @@ class closed_contexts {
  private:
   static constexpr std::int64_t limit = 65536;
 
-  tsl::robin_set<name, hasher> names_;
+  tsl::robin_set<name, salted_hasher> names_;
   ring<name> order_;
 };
 

@@ -95,7 +95,7 @@ class directory final : private wire::gate {
   siphash_key secret_;
   stranger_pool strangers_;
   hash_map<address, std::unique_ptr<record>, address_hasher> records_;
-  hash_map<std::size_t, record*> by_token_;
+  hash_map<std::size_t, record*, salted_hasher> by_token_;
   list<record> by_age_;
   record* last_found_ = nullptr;
   list<connect_operation> connects_;

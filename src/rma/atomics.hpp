@@ -3,6 +3,7 @@
 #include <span>
 #include <uet/remote_memory.hpp>
 
+#include "base/big_endian.hpp"
 #include "wire/ses_headers.hpp"
 
 namespace uet::rma {
@@ -16,9 +17,5 @@ bool defined_for(wire::atomic_opcode operation, wire::atomic_datatype type);
 /// Applies an operation to the aligned value at `target`, and returns what it was. Values are bit patterns.
 std::uint64_t apply(wire::atomic_opcode operation, wire::atomic_datatype type, std::byte* target, std::uint64_t operand,
                     std::uint64_t compare);
-
-/// Reads and writes big-endian numbers of up to 8 bytes.
-std::uint64_t load_big_endian(std::span<const std::byte> bytes);
-void store_big_endian(std::uint64_t value, std::span<std::byte> bytes);
 
 }  // namespace uet::rma

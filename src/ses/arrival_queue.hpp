@@ -55,7 +55,7 @@ class arrival_queue {
  private:
   struct index {
     ses::shape shape;
-    hash_map<selector, list<arrival::index_entry>> buckets;
+    hash_map<selector, list<arrival::index_entry>, salted_hasher> buckets;
     arrival* frontier = nullptr;  ///< The first arrival not yet indexed.
     std::uint64_t last_used = 0;
   };

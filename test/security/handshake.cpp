@@ -10,14 +10,6 @@
 namespace uet::test {
 namespace {
 
-bytes from_hex(const std::string& digits) {
-  bytes made;
-  for (std::size_t at = 0; at < digits.size(); at += 2) {
-    made.push_back(static_cast<std::byte>(std::stoi(digits.substr(at, 2), nullptr, 16)));
-  }
-  return made;
-}
-
 tss::secret secret_from(const std::string& digits) { return tss::parse_keys(digits).at(0); }
 
 bytes sealed(const tss::secret& key, const bytes& plain) {

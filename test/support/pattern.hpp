@@ -4,11 +4,20 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace uet::test {
 
 using bytes = std::vector<std::byte>;
+
+inline bytes from_hex(const std::string& text) {
+  bytes data;
+  for (std::size_t at = 0; at < text.size(); at += 2) {
+    data.push_back(static_cast<std::byte>(std::stoul(text.substr(at, 2), nullptr, 16)));
+  }
+  return data;
+}
 
 /// Bytes in which any change, shift or mix-up with another seed's shows.
 inline bytes patterned(std::size_t size, std::uint64_t seed = 0) {

@@ -171,7 +171,8 @@ TEST_CASE_FIXTURE(namespace_rig, "namespace: packets are sized to the route's MT
       transfer(client, server, 30'000);
       CHECK(client.stats().send_errors + server.stats().send_errors == 0);
       const std::uint32_t payload = client.stats(client.peer_at(server.local_address())).payload_mtu;
-      if (mtu % 100 == 0) CHECK(payload == (mtu == 2100 ? 1024 : 2048));
+      const int headers = (local.starts_with('[') ? 40 : 20) + 8 + 60;
+      CHECK(static_cast<int>(payload) == (mtu - headers) / 64 * 64);
     }
   }
 }

@@ -10,14 +10,6 @@
 namespace uet::test {
 namespace {
 
-bytes from_hex(const std::string& text) {
-  bytes data;
-  for (std::size_t at = 0; at < text.size(); at += 2) {
-    data.push_back(static_cast<std::byte>(std::stoul(text.substr(at, 2), nullptr, 16)));
-  }
-  return data;
-}
-
 /// Reads `key=value` pairs into the form that `fields_of` gives.
 field_map read_fields(std::istream& columns) {
   field_map fields;
