@@ -38,7 +38,7 @@ void disturb_each_packet(const std::function<void(const packet_filter&)>& story)
 template <class Header>
 void overwrite(sim::datagram& packet, std::size_t offset, const Header& header) {
   packet.bytes.resize(std::max(packet.bytes.size(), offset + header.size()));
-  std::array<std::byte, 64> encoded{};
+  std::array<std::byte, Header::max_size> encoded{};
   wire::encode(header, encoded.data());
   std::copy_n(encoded.data(), header.size(), packet.bytes.data() + offset);
 }
