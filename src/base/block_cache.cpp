@@ -76,6 +76,8 @@ struct cache_releaser {
 
 }  // namespace
 
+void release_spare_blocks() noexcept { make_room(); }
+
 std::size_t block_size(std::size_t size) noexcept { return size > largest_cached ? size : class_of(size).size; }
 
 std::byte* allocate_block(std::size_t size) {

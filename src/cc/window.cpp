@@ -147,12 +147,19 @@ void window::lost(std::size_t cost, time_point now) {
     stray_loss_allowance_ -= bytes;
     return;
   }
+  if (unconfirmed_losses_++ == 0) before_losses_ = size_;
   overloaded_ |= signalled(now);
   undelayed_bytes_ = doubles_until_ = bytes_since_drop_ = 0;
   if (bytes_to_ignore_ <= 0) resize(size_ - bytes);
   // A full queue drops just the packet that was gained, so without this no sender would ever yield to another.
   if (!signalled(now) && path_.ready()) decrease(large ? decrease_after_drop : deepest_decrease, now);
   bytes_to_ignore_ -= bytes;
+}
+
+void window::loss_was_mistaken() {
+  if (unconfirmed_losses_ == 0 || --unconfirmed_losses_ != 0) return;
+  bytes_since_drop_ = long_ago;
+  resize(std::max(size_, before_losses_));
 }
 
 void window::stalled() {

@@ -41,6 +41,9 @@ class window {
   void acknowledged(const feedback& ack, time_point now);
   void trimmed(std::size_t cost, time_point now);
   void lost(std::size_t cost, time_point now);
+  /// A packet that was given up turned out to be only late. If all were, the window is put back.
+  void loss_was_mistaken();
+  void loss_confirmed() { unconfirmed_losses_ = 0; }
   /// Several probes in a row went unanswered.
   void stalled();
 
@@ -73,6 +76,8 @@ class window {
 
   double doubles_until_ = largest;
   double before_penalties_ = 0;
+  double before_losses_ = 0;
+  std::size_t unconfirmed_losses_ = 0;
   double marked_share_ = 0;
   double undelayed_bytes_ = 0;
   double bytes_to_ignore_ = 0;

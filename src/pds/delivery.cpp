@@ -8,6 +8,8 @@ using wire::nack_code;
 /// The bytes that one PDC sends before the next has its turn: about one full GSO batch.
 constexpr std::size_t bytes_per_visit = std::size_t{56} << 10;
 
+constexpr std::size_t burst_of_contexts = 256;
+
 bool names_peer_side(const context& known, wire::pdc_id remote_id) {
   return !known.established() || known.id().remote == remote_id;
 }
@@ -66,7 +68,14 @@ void delivery::transmit(std::size_t budget) {
     peer.send_acks();  // Straight after the data, where an ACK can be the short last segment of the same batch.
   }
   while (remote* const peer = owing_.pop_front()) peer->send_acks();
+  if (buried_.empty()) return;
+  most_contexts_ = std::max(most_contexts_, contexts_.size() + buried_.size());
   buried_.clear();
+  // Or a burst of connections would go on costing memory after its peers had gone idle.
+  if (most_contexts_ >= burst_of_contexts && contexts_.size() < most_contexts_ / 4) {
+    most_contexts_ = contexts_.size();
+    detail::release_spare_blocks();
+  }
 }
 
 void delivery::on_packet(const wire::packet& whole, const origin& from) {

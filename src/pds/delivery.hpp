@@ -86,6 +86,7 @@ class delivery {
 
   hash_map<std::uint16_t, std::unique_ptr<context>> contexts_;
   std::vector<std::unique_ptr<context>> buried_;
+  std::size_t most_contexts_ = 0;
   closed_contexts closed_;
   std::size_t reordering_bytes_ = 0;
   bool closing_ = false;

@@ -103,6 +103,7 @@ void sender::leave_network(sent_packet& packet, fate next) {
 
 std::size_t sender::arrived(sent_packet& packet) {
   if (packet.state == fate::arrived || packet.state == fate::answered) return 0;
+  if (packet.overtaken && packet.resends == 0) peer_.window.loss_was_mistaken();
   leave_network(packet, fate::arrived);
   if (packet.leads_run) peer_.ports.delivered(packet.port, ack_marked_);
   if (packet.ever_arrived) return 0;  // It was a probe for a response, and shows no progress.

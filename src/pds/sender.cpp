@@ -122,6 +122,7 @@ std::size_t sender::send_new() {
 std::size_t sender::resend(std::int64_t index) {
   if (!packets_.holds(index) || packets_[index].state != fate::lost) return 0;
   sent_packet& packet = packets_[index];
+  peer_.window.loss_confirmed();
   check_size(packet);
   packet.resends = static_cast<std::uint8_t>(std::min(packet.resends + 1, 255));
   ++env_.stats.retransmissions;

@@ -9,6 +9,8 @@ namespace uet::detail {
 // thread.
 [[nodiscard]] std::byte* allocate_block(std::size_t size);
 void free_block(std::byte* block, std::size_t size) noexcept;
+/// Hands this thread's spare blocks back to the allocator.
+void release_spare_blocks() noexcept;
 /// The memory that a block of `size` really takes.
 std::size_t block_size(std::size_t size) noexcept;
 
