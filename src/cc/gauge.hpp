@@ -23,6 +23,7 @@ class gauge {
   void trimmed(double share_of_window);
 
   bool ready() const { return base_ != unknown; }
+  duration base() const { return base_; }
   duration unloaded() const { return base_ + host_delay_; }
   duration target() const { return trims_ ? unloaded() * 3 / 4 : unloaded(); }
   duration delay() const { return delay_; }

@@ -27,11 +27,6 @@ port_index path_choice::pick() {
     if (explore) break;
     if (ports_[oldest].proven) return oldest;
   }
-  // A fresh port is as likely as any to be bad, so once enough have come back clean, one of those goes again.
-  if (!explore && clean_end_ >= clean_.size()) {
-    const port_index again = clean_[mix(picks_) % clean_.size()];
-    if (ports_[again].proven && ports_[again].rest == 0) return again;
-  }
   return next_in_turn();
 }
 

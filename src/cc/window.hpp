@@ -27,7 +27,7 @@ class window {
   bool has_room(std::size_t cost) const { return in_flight_ + cost <= size(); }
   /// Whether the network has lately been what holds the sender back, or has told of queues.
   bool constrained(time_point now) const { return bytes_since_full_ < 2 * size() || signalled(now); }
-  duration unloaded_round_trip() const { return path_.ready() ? path_.unloaded() : duration::zero(); }
+  duration base_round_trip() const { return path_.ready() ? path_.base() : duration::zero(); }
 
   void set_packet_size(std::size_t data_size) { packet_ = packet_cost(data_size); }
   void sent(std::size_t cost) {

@@ -160,8 +160,8 @@ void sender::resend_at_once(wire::psn number, wire::nack_code cause) {
 
 // Returns when the next packet that has been overtaken will have used up its allowance.
 time_point sender::detect_losses() {
-  // The queues on two paths may differ by about the unloaded round trip before any packet has shown it.
-  const duration spread = peer_.ports.active() ? peer_.window.unloaded_round_trip() : duration::zero();
+  // The queues on two paths may differ by a few base round trips before any packet has shown it.
+  const duration spread = peer_.ports.active() ? 3 * peer_.window.base_round_trip() : duration::zero();
   const duration allowance = newest_round_trip_ + std::max(peer_.round_trip.reorder_window(), spread);
   bool any_lost = false;
   time_point next = never;

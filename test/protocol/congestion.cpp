@@ -107,6 +107,25 @@ TEST_CASE("congestion: stray loss does not slow a transfer") {
   CHECK(t.time([&] { t.transfer(t.a, t.b, 32 * mib); }) < 3300us);  // 2700 us on the wire.
 }
 
+TEST_CASE("congestion: a permutation on a fat tree draws no resends, though its paths reorder") {
+  sim::network net;
+  const sim::fat_tree tree{net, 4};
+  std::deque<node> hosts;
+  for (const ip_address& ip : tree.hosts) {
+    hosts.emplace_back(net, address{.ip = ip, .port = default_port}.to_string(),
+                       endpoint_options{.max_payload = 4096, .source_ports = 64, .spray_batch = 1});
+  }
+  const auto partner = [&hosts](std::size_t i) -> node& { return hosts[(i + 5) % hosts.size()]; };
+  for (std::size_t i = 0; i < hosts.size(); ++i) hosts[i].connect(partner(i).name());
+  net.run_for(1ms);
+  const scattered content{mib};
+  std::vector<operation<>> sends;
+  sends.reserve(hosts.size());
+  for (std::size_t i = 0; i < hosts.size(); ++i) sends.push_back(hosts[i].send(partner(i), content));
+  CHECK(net.run_until([&] { return count_done(sends) == sends.size(); }, 130us));  // 86 us on the wire.
+  for (const node& each : hosts) CHECK(each.stats().spurious_retransmissions == 0);
+}
+
 TEST_CASE("congestion: reordering is not taken for loss") {
   bed t{{}, {.reordering = 0.25}};
   t.connect();
