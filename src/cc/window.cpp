@@ -157,7 +157,8 @@ void window::lost(std::size_t cost, time_point now) {
 }
 
 void window::loss_was_mistaken() {
-  if (unconfirmed_losses_ == 0 || --unconfirmed_losses_ != 0) return;
+  if (unconfirmed_losses_ == 0) return;
+  if (--unconfirmed_losses_ != 0) return;
   bytes_since_drop_ = long_ago;
   resize(std::max(size_, before_losses_));
 }
