@@ -64,6 +64,7 @@ struct endpoint_stats : link_stats {
   std::size_t contexts = 0;          ///< Packet delivery contexts.
   std::size_t stored_responses = 0;  ///< Kept until their senders have seen them.
   std::size_t partial_messages = 0;  ///< Begun or offered, and not yet whole.
+  std::size_t read_slots = 0;        ///< Room taken by peers' reads that wait to be answered.
   std::size_t operations = 0;
   std::size_t handlers = 0;  ///< Calls being served, or waiting to be.
   std::size_t unexpected_bytes = 0;

@@ -55,6 +55,7 @@ std::vector<metric> metrics_of(const endpoint_stats& stats) {
       {"contexts", gauge, s.contexts, "Packet delivery contexts open"},
       {"stored_responses", gauge, s.stored_responses, "Responses kept until their senders have seen them"},
       {"partial_messages", gauge, s.partial_messages, "Messages begun or offered, and not yet whole"},
+      {"read_slots", gauge, s.read_slots, "Room taken by peers' reads that wait to be answered"},
       {"operations", gauge, s.operations, "Operations pending"},
       {"handlers", gauge, s.handlers, "Calls being served, or waiting to be"},
       {"unexpected_bytes", gauge, s.unexpected_bytes, "Memory in messages that no recv has asked for"},

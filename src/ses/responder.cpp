@@ -1,10 +1,14 @@
 #include "ses/responder.hpp"
 
 #include "ses/responses.hpp"
+#include "ses/semantics.hpp"
 
 namespace uet::ses {
 
 using wire::return_code;
+
+responder::responder(pds::context& on, correspondent& peer, exposure_table& exposed)
+    : env_(peer.layer().env()), on_(on), peer_(peer), exposed_(exposed) {}
 
 pds::verdict responder::on_read(const wire::ses_request& request) {
   exposure* const memory = exposed_.find(request.match_bits);
@@ -22,17 +26,35 @@ pds::verdict responder::on_read(const wire::ses_request& request) {
   const std::uint32_t stated = request.payload_length != 0 ? request.payload_length : peer_.max_payload();
   const std::uint32_t length = request.eom ? rest : std::min(rest, stated);
   if (length > peer_.max_payload()) return answer(request, return_code::unsupported_size);
-  if (reads_.size() == max_reads) return {.outcome = pds::verdict::kind::no_room};
 
   const std::uint64_t offset = request.buffer_offset + request.message_offset;
   if (length == 0) {
     memory->was_read(offset, 0);
   } else {
+    if (!make_room()) return {.outcome = pds::verdict::kind::no_room};
     if (reads_.empty()) on_.hold();
     reads_.push_back({.key = request.match_bits, .offset = offset, .header = data_response(request, length)});
     on_.outgoing().enqueue(*this);
   }
   return answer(request, return_code::ok);
+}
+
+bool responder::make_room() {
+  if (static_cast<std::size_t>(reads_.size()) < slots_) return true;
+  const bool crowded = env_.stats.read_slots >= std::max(max_slots, env_.options.total_budget / budget_per_slot);
+  if (slots_ >= (crowded ? few_slots : max_slots)) return false;
+  ++slots_;
+  ++env_.stats.read_slots;
+  return true;
+}
+
+void responder::on_drained() {
+  if (slots_ > few_slots) {
+    reads_ = {};
+    next_ = 0;
+  }
+  env_.stats.read_slots -= std::exchange(slots_, 0);
+  on_.release();
 }
 
 pds::piece responder::next_piece(pds::context& /*on*/) {
@@ -63,7 +85,7 @@ void responder::answered(const pds::piece& part, const wire::packet* ack) {
   at(part).answered = true;
   const read asked = at(part);
   while (!reads_.empty() && reads_.front().answered) reads_.pop_front();
-  if (reads_.empty()) on_.release();
+  if (reads_.empty()) on_drained();
 
   exposure* const memory = exposed_.find(asked.key);
   const return_code code = result_in(ack);

@@ -1,5 +1,5 @@
 # These cases run on the protocol tests' bed, and share their program to save compiling it again.
-target_sources(test_protocol PRIVATE forged_sources.cpp key_file.cpp limits.cpp)
+target_sources(test_protocol PRIVATE forged_sources.cpp key_file.cpp limits.cpp waiting_reads.cpp)
 if(UET_WITH_OPENSSL)
   target_sources(test_protocol PRIVATE encryption.cpp handshake.cpp)
   target_link_libraries(test_protocol PRIVATE OpenSSL::Crypto)
