@@ -21,6 +21,7 @@ keyring::keyring(task::environment& env, wire::outbox& out, std::uint16_t local_
       local_port_(local_port),
       on_refusal_(std::move(on_refusal)),
       limits_(limits),
+      answer_expiry_(env.timers, *this),
       plain_(wire::outbox::max_packet) {
   for (const secret& key : keys) openings_.emplace_back(std::as_bytes(std::span{noise_prologue}), key);
 }
@@ -177,7 +178,7 @@ bool keyring::respond(handshake& state, const public_key& their_ephemeral, std::
     release_id(id);
     return false;
   }
-  if (unconfirmed_.size() == max_unconfirmed) release_id(take_answer(unconfirmed_.begin())->own_id());
+  if (unconfirmed_.size() == max_unconfirmed) drop_oldest_answer();
   const auto given = unconfirmed_.insert(
       unconfirmed_.end(),
       {their_ephemeral, std::make_unique<session>(pairing::of(from), id, their_id, *keys, env_.now()), packet});
@@ -185,7 +186,17 @@ bool keyring::respond(handshake& state, const public_key& their_ephemeral, std::
   answer_by_ephemeral_.emplace(their_ephemeral, given);
   answer_by_id_.emplace(id, given);
   out_.add_bare(from, packet.bytes);
+  expire_answers();
   return true;
+}
+
+// Or whoever withholds a session's packets could hand them in, or read them with stolen keys, at any later time.
+void keyring::expire_answers() {
+  const auto end_of_oldest = [this] {
+    return unconfirmed_.empty() ? never : unconfirmed_.front().keys->born() + limits_.keep_for;
+  };
+  while (end_of_oldest() <= env_.now()) drop_oldest_answer();
+  answer_expiry_.arm(end_of_oldest());
 }
 
 association& keyring::confirm(const session& used) {

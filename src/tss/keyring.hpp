@@ -67,6 +67,8 @@ class keyring final : public security {
   bool respond(handshake& state, const public_key& their_ephemeral, std::uint32_t their_id, const path& from);
   association& confirm(const session& used);
   std::unique_ptr<session> take_answer(answer_list::iterator given);
+  void drop_oldest_answer() { release_id(take_answer(unconfirmed_.begin())->own_id()); }
+  void expire_answers();
   void on_unknown(std::uint32_t id, const path& from);
 
   task::environment& env_;
@@ -84,9 +86,10 @@ class keyring final : public security {
   association* last_found_ = nullptr;
   session* admitted_ = nullptr;
 
-  answer_list unconfirmed_;
+  answer_list unconfirmed_;  ///< Oldest first.
   std::map<public_key, answer_list::iterator> answer_by_ephemeral_;
   hash_map<std::uint32_t, answer_list::iterator> answer_by_id_;
+  task::member_timer<keyring, &keyring::expire_answers> answer_expiry_;
 
   std::uint32_t last_opened_ = 0;
   std::pair<std::uint32_t, time_point> last_hint_;
