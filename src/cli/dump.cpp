@@ -4,6 +4,7 @@
 #include <set>
 #include <uet/format.hpp>
 
+#include "base/big_endian.hpp"
 #include "commands.hpp"
 #include "dump_fields.hpp"
 #include "wire/crc.hpp"
@@ -63,10 +64,8 @@ std::string hex_of(const ip_address& ip) {
   return hex_of(std::as_bytes(std::span{ip.bytes}).last(ip.is_v4() ? 4 : 16));
 }
 
-std::uint32_t crc_of(const dissection& packet) {
-  std::uint32_t value = 0;
-  wire::bits::reader{packet.bytes.held.last(wire::crc_trailer::size).data()}(wire::field<0, 32>{}, value);
-  return value;
+std::uint64_t crc_of(const dissection& packet) {
+  return load_big_endian(packet.bytes.held.last(wire::crc_trailer::size));
 }
 
 // Nothing here needs escaping: all that comes from the capture is written as numbers or hex.

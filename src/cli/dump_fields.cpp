@@ -15,6 +15,7 @@ struct code_list {
 };
 
 constexpr std::string_view response_opcodes = "DEFAULT_RESPONSE RESPONSE RESPONSE_W_DATA NO_RESPONSE ";
+constexpr std::string_view probe_commands = "- HELLO REPLY GOODBYE PROBE ECHO PORT_PROBE PORT_ECHO ";
 
 constexpr std::array<code_list, 10> code_lists{{
     {"tss", "type", "- TSS "},
@@ -42,8 +43,8 @@ constexpr std::array<code_list, 10> code_lists{{
     {"amo", "datatype",
      "INT8 UINT8 INT16 UINT16 INT32 UINT32 INT64 UINT64 INT128 UINT128 FLOAT DOUBLE FLOAT_COMPLEX DOUBLE_COMPLEX "
      "LONG_DOUBLE LONG_DOUBLE_COMPLEX BF16 FP16 "},
-    {"probe", "command", "- HELLO REPLY GOODBYE PROBE ECHO "},
-    {"probe", "answers", "- HELLO REPLY GOODBYE PROBE ECHO "},
+    {"probe", "command", probe_commands},
+    {"probe", "answers", probe_commands},
 }};
 
 std::string_view word_number(std::string_view words, std::uint64_t number) {

@@ -7,7 +7,9 @@ namespace {
 
 constexpr std::string_view not_uet = "not a UET packet";
 constexpr std::string_view cut_in_headers = "cut short in its headers";
-constexpr std::array<std::size_t, 4> payload_mtus{1024, 2048, 4096, 8192};
+// A Payload MTU is a multiple of the coarse step, or of the fine one between two hosts with verbs.
+constexpr std::size_t coarse_step = 64;
+constexpr std::size_t fine_step = 8;
 constexpr std::size_t shortest_packet = wire::rudi::max_size;
 constexpr std::size_t longest_headers =
     wire::ack::max_size + wire::ses_request::max_size + wire::atomic_extension::max_size;
@@ -61,6 +63,11 @@ dissection dissect(const captured_bytes& bytes, std::size_t trailer_size) {
   return found;
 }
 
+bool is_first_of_several(const wire::packet& headers) {
+  const wire::ses_request* const request = headers.as_request();
+  return request != nullptr && request->opcode != wire::opcode::read && request->som && !request->eom;
+}
+
 /// The lengths of data that the headers allow. The first packet of a longer message states none, but it is full.
 std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
   if (const wire::ses_response* const response = headers.as_response()) return {response->payload_length};
@@ -68,10 +75,12 @@ std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
   if (request == nullptr || request->opcode == wire::opcode::read) return {0};
   if (!request->som) return {request->payload_length};
 
-  std::vector<std::size_t> lengths{payload_mtus.begin(), payload_mtus.end()};
+  std::vector<std::size_t> lengths;
   if (request->eom) {
     const auto* const rendezvous = std::get_if<wire::rendezvous_extension>(&headers.extension);
     lengths = {rendezvous != nullptr ? rendezvous->eager_length : request->request_length};
+  } else {
+    for (std::size_t mtu = coarse_step; mtu <= wire::max_payload; mtu += fine_step) lengths.push_back(mtu);
   }
   if (request->is_void() || request->atomic()) lengths.push_back(0);
   return lengths;
@@ -91,6 +100,17 @@ bool has_possible_length(const dissection& packet) {
   if (packet.security) return packet.data->size <= longest_headers + wire::max_payload + wire::tss::tag_size;
   const std::vector<std::size_t> lengths = stated_lengths(*packet.headers);
   return std::ranges::find(lengths, packet.data->size) != lengths.end();
+}
+
+/// Whether `next` bears out a guess at the length of the packet before it. Among so many guesses, data often looks like
+/// some header, so a fine step takes the very packet that continues the message.
+bool bears_out(const dissection& next, const wire::packet& first, std::size_t length) {
+  if (!next.data || !next.headers) return false;
+  if (!is_first_of_several(first)) return true;
+  const wire::ses_request* const request = next.headers->as_request();
+  const bool continues = request != nullptr && !request->som && request->message_offset == length;
+  const bool sound = !next.bytes.whole() || wire::consistent(*next.headers);
+  return continues || (length % coarse_step == 0 && sound && !is_first_of_several(*next.headers));
 }
 
 /// Empty unless every segment that can be checked is a packet of a length that it allows.
@@ -114,11 +134,11 @@ batch::batch(const captured_bytes& datagram, std::size_t trailer_size) : packets
       first.security ? lengths_before_next_header(first) : stated_lengths(*first.headers);
   for (const std::size_t length : lengths) {
     const std::size_t segment_size = first.header_size + length + (first.security ? 0 : trailer_size);
-    // Where the length is a guess, it takes the next packet's headers to bear it out.
-    const std::size_t witnesses = lengths.size() == 1 ? 0 : 1;
     if (segment_size + shortest_packet > datagram.size) continue;
-    std::vector<dissection> parts = split_into(datagram, segment_size, trailer_size);
-    if (parts.size() > witnesses && parts[witnesses].data) {
+    const bool guessed = lengths.size() != 1;
+    if (guessed && !bears_out(dissect(datagram.part(segment_size, segment_size), trailer_size), *first.headers, length))
+      continue;
+    if (std::vector<dissection> parts = split_into(datagram, segment_size, trailer_size); !parts.empty()) {
       packets = std::move(parts);
       count = (datagram.size + segment_size - 1) / segment_size;
       return;

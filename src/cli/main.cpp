@@ -33,7 +33,7 @@ void add_endpoint_options(CLI::App& command, endpoint_settings& network) {
       .add_option_function<std::string>(
           "--backend", [&options](const std::string& name) { options.backend = backends.at(name); },
           "How to reach the network")
-      ->check(CLI::IsMember({"auto", "uring", "socket", "verbs"}));
+      ->check(CLI::IsMember(&backends));
   command.add_option("--verbs-device", network.verbs_device, "RDMA device")->type_name("NAME[:PORT]");
   command.add_option_function<std::uint32_t>(
       "--gid-index", [&options](std::uint32_t index) { options.verbs_gid_index = index; }, "Its GID index");

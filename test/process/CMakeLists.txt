@@ -9,7 +9,7 @@ set(keyed "")
 if(UET_WITH_OPENSSL)
   set(keyed keys)
 endif()
-foreach(suite restarts pauses echo_server commands services terminal dump tcpdump multicore ${launched} ${keyed})
+foreach(suite restarts pauses echo_server commands services terminal dump dump_sizes tcpdump multicore ${launched} ${keyed})
   uet_test(process_${suite} "${CMAKE_COMMAND}" -E env "UET_PROGRAMS=$<TARGET_FILE_DIR:traffic_peer>"
            "UET_SANITIZE=${UET_SANITIZE}"
            ${python} "${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py")
