@@ -83,7 +83,7 @@ class network {
   cable& join(switch_id one, switch_id other, const cable& kind = {});
   cable& attach(const ip_address& host, switch_id to, const cable& kind = {});
 
-  /// `where` is a numeric address.
+  /// `where` is a numeric address. Port 0 picks a free one.
   endpoint open(std::string_view where, endpoint_options options = {});
   /// Ends an endpoint as `kill -9` would: nothing more leaves it.
   void crash(endpoint victim);

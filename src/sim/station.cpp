@@ -5,9 +5,19 @@
 #include "runtime/driver.hpp"
 
 namespace uet::sim {
+namespace {
+
+constexpr std::uint16_t first_ephemeral = 32768;
+constexpr std::uint16_t last_ephemeral = 65535;
+
+}  // namespace
 
 network::station::station(network& net, const address& where) : net_(net), where_(where) {
-  if (!net.stations_.emplace(where, this).second) {
+  if (where.port == 0) {
+    where_.port = first_ephemeral;
+    while (where_.port != last_ephemeral && net.stations_.contains(where_)) ++where_.port;
+  }
+  if (!net.stations_.emplace(where_, this).second) {
     throw std::system_error{make_error_code(std::errc::address_in_use), "cannot bind " + where.to_string()};
   }
 }
@@ -60,8 +70,7 @@ void network::station::resolve(const uet::link::host_and_port& name, resolve_han
 }
 
 std::span<const std::uint16_t> network::station::side_ports(std::size_t count) {
-  constexpr std::uint16_t first_ephemeral = 32768;
-  for (std::uint16_t port = 65535; side_ports_.size() < count && port >= first_ephemeral; --port) {
+  for (std::uint16_t port = last_ephemeral; side_ports_.size() < count && port >= first_ephemeral; --port) {
     if (net_.stations_.emplace(where_.at_port(port), this).second) side_ports_.push_back(port);
   }
   return side_ports_;
