@@ -43,6 +43,12 @@ TEST_CASE("injection: each kind of fault does what it says, and the seed repeats
   CHECK(std::ranges::is_permutation(shuffled, all));
 }
 
+TEST_CASE_FIXTURE(endpoint_pair, "injection: a packet that is held back stalls no message") {
+  for (endpoint* const each : {&client, &server}) each->inject_faults({.reorder = 1});
+  for (int i = 0; i < 3; ++i) transfer(client, server, 8);
+  CHECK(client.stats().injected_faults >= 3);
+}
+
 TEST_CASE_FIXTURE(endpoint_pair, "injection: a probability must be one") {
   for (const double bad : {-0.1, 1.1, std::numeric_limits<double>::quiet_NaN()}) {
     CHECK(thrown_by([&] { client.inject_faults({.reorder = bad}); }).code() == errc::invalid_option);
