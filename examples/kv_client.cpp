@@ -1,7 +1,6 @@
 // A client of kv_server.
 #include <asio/redirect_error.hpp>
 #include <span>
-#include <sstream>
 
 #include "common.hpp"
 #include "kv_protocol.hpp"
@@ -71,9 +70,8 @@ asio::awaitable<void> obey(uet::endpoint& ep, std::span<char*> words, load& shar
 
 int main(int argc, char** argv) try {
   const std::string_view command = argc > 2 ? argv[2] : "";
-  load shared;
-  const bool fills = command == "fill" && argc == 4 && (std::istringstream{argv[3]} >> shared.wanted);
-  if (!fills && !(command == "put" && argc == 5) && !(command == "get" && argc == 4)) {
+  load shared{.wanted = command == "fill" && argc == 4 ? positive_number(argv[3]) : 0};
+  if (shared.wanted == 0 && !(command == "put" && argc == 5) && !(command == "get" && argc == 4)) {
     std::cerr << "usage: kv_client ADDR:PORT put KEY VALUE | get KEY | fill COUNT\n";
     return 2;
   }

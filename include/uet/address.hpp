@@ -23,6 +23,8 @@ struct ip_address {
   bool is_v4() const noexcept;
   bool is_wildcard() const noexcept;
   bool is_multicast() const noexcept;
+  bool is_loopback() const noexcept;
+  bool is_link_local() const noexcept;
 
   friend bool operator==(const ip_address& a, const ip_address& b) noexcept {
     return __builtin_memcmp(a.bytes.data(), b.bytes.data(), sizeof a.bytes) == 0;

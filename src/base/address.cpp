@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <uet/options.hpp>
+#include <uet/address.hpp>
 
 #include "base/containers.hpp"
 
@@ -16,6 +16,12 @@ bool ip_address::is_v4() const noexcept {
 bool ip_address::is_wildcard() const noexcept { return *this == ip_address{} || *this == v4({}); }
 
 bool ip_address::is_multicast() const noexcept { return is_v4() ? bytes[12] >> 4 == 0xe : bytes[0] == 0xff; }
+
+bool ip_address::is_loopback() const noexcept { return is_v4() ? bytes[12] == 127 : *this == v6_loopback(); }
+
+bool ip_address::is_link_local() const noexcept {
+  return is_v4() ? bytes[12] == 169 && bytes[13] == 254 : bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80;
+}
 
 std::string address::to_string() const {
   if (ip.is_v4()) return fmt::format("{}:{}", fmt::join(ip.bytes.begin() + 12, ip.bytes.end(), "."), port);

@@ -7,7 +7,6 @@ namespace uet::calls {
 namespace {
 
 constexpr std::size_t word_size = sizeof(std::uint64_t);
-constexpr std::size_t placement_words = 3;
 
 status status_of(wire::return_code refusal) {
   if (refusal == wire::return_code::bad_memory_key) return status::bad_key;
@@ -70,7 +69,7 @@ void parcel::pack(contents&& inside) {
 void parcel::dispatch(ses::correspondent& to) {
   to_ = &to;
   if (!into_) return on_placed({});
-  memory_.write(to, into_->region, into_->offset, std::exchange(load_, {.relayed_from = load_.relayed_from}), {},
+  writes_.write(to, into_->region, into_->offset, std::exchange(load_, {.relayed_from = load_.relayed_from}), {},
                 step_.start(*this, &parcel::on_placed));
 }
 

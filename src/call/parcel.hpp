@@ -26,6 +26,8 @@ struct call_word {
   static call_word unpack(std::uint64_t bits);
 };
 
+/// A key, an offset and a length.
+inline constexpr std::size_t placement_words = 3;
 /// Of what a handler threw.
 inline constexpr std::size_t max_error_text = 512;
 
@@ -44,7 +46,7 @@ class parcel {
   };
 
  protected:
-  explicit parcel(rma::initiator& memory) : memory_(memory) {}
+  explicit parcel(rma::initiator& writes) : writes_(writes) {}
   ~parcel() = default;
 
   void pack(contents&& inside);
@@ -59,13 +61,13 @@ class parcel {
   void on_placed(std::error_code error);
   void on_sent(std::error_code error);
 
-  rma::initiator& memory_;
+  rma::initiator& writes_;
   ses::correspondent* to_ = nullptr;
   ses::envelope label_;
   ses::cargo load_;
   std::optional<ses::pin> relayed_from_;
   std::optional<placement> into_;
-  std::array<std::uint64_t, arguments::capacity + 3> trailer_;
+  std::array<std::uint64_t, arguments::capacity + placement_words> trailer_;
   std::size_t trailer_words_ = 0;
   bool announced_ = false;
   task::child<parcel> step_;

@@ -9,7 +9,6 @@ namespace uet::channels {
 class byte_stream {
  public:
   std::uint64_t end() const { return end_; }
-  std::size_t size() const { return chunks_.empty() ? 0 : end_ - first_start_; }
 
   void append(std::span<const std::byte> bytes) {
     while (!bytes.empty()) {
@@ -48,7 +47,6 @@ class byte_stream {
   void release_before(std::uint64_t offset) {
     for (; !chunks_.empty() && end_of(chunks_.first()) <= offset; chunks_.pop_front()) chunks_.front().memory = {};
     if (chunks_.empty()) room_ = {};
-    first_start_ = offset;
   }
 
  private:
@@ -64,7 +62,6 @@ class byte_stream {
 
   ring<chunk> chunks_;
   std::span<std::byte> room_;
-  std::uint64_t first_start_ = 0;
   std::uint64_t end_ = 0;
 };
 

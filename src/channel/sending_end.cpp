@@ -226,7 +226,7 @@ void sending_end::answered(const pds::piece& part, const wire::packet* ack) {
 
 void sending_end::on_progress() {
   while (!message_ends_.empty() && message_ends_.front() <= acknowledged_) message_ends_.pop_front();
-  stream_.release_before(released_ = acknowledged_);
+  stream_.release_before(acknowledged_);
   while (!waiting_.empty() && has_room()) waiting_.front()->finish({}, admit(waiting_.front()->data));
   while (!ack_waits_.empty() && ack_waits_.begin()->first <= acked_count()) ack_waits_.begin()->second->finish({});
   if (message_ends_.empty()) {

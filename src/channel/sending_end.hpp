@@ -42,7 +42,7 @@ class sending_end final : public end, private pds::outbound {
   void wake();
   bool end_due() const { return closing_ && !end_sent_ && waiting_.empty() && acknowledged_ == stream_.end(); }
   std::uint64_t offset_of(const pds::piece& part) const {
-    return released_ + static_cast<std::uint32_t>(part.position - released_);
+    return acknowledged_ + static_cast<std::uint32_t>(part.position - acknowledged_);
   }
   void on_progress();
   void account_for_work();
@@ -57,7 +57,6 @@ class sending_end final : public end, private pds::outbound {
   ring<std::uint64_t> message_ends_;  ///< Stream offsets, by message number less one.
   std::uint64_t next_ = 0;            ///< The first offset not yet put in a packet.
   std::uint64_t acknowledged_ = 0;
-  std::uint64_t released_ = 0;
   bool open_sent_ = false;
   bool closing_ = false;
   bool end_sent_ = false;

@@ -88,10 +88,12 @@ std::vector<address> host_and_port::known_addresses() const {
   return {};
 }
 
+std::vector<address> numeric_addresses(std::string_view text) {
+  std::vector<address> known = host_and_port::split(text).known_addresses();
+  if (known.empty()) throw std::system_error{invalid_address(text, "not numeric; `connect` looks up names")};
+  return known;
+}
+
 }  // namespace uet::link
 
-uet::address uet::address::parse(std::string_view text) {
-  const std::vector<address> known = link::host_and_port::split(text).known_addresses();
-  if (known.empty()) throw std::system_error{link::invalid_address(text, "not numeric; `connect` looks up names")};
-  return known.front();
-}
+uet::address uet::address::parse(std::string_view text) { return link::numeric_addresses(text).front(); }

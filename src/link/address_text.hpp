@@ -19,6 +19,9 @@ struct host_and_port {
   std::vector<address> known_addresses() const;
 };
 
+/// The `known_addresses` of `text`. Throws errc::invalid_address if there is none.
+std::vector<address> numeric_addresses(std::string_view text);
+
 std::error_code invalid_address(std::string_view text, std::string_view mistake);
 
 }  // namespace uet::link

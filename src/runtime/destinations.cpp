@@ -5,7 +5,7 @@
 namespace uet::runtime {
 namespace {
 
-bool is_link_local(const ip_address& ip) { return ip.bytes[0] == 0xfe && (ip.bytes[1] & 0xc0) == 0x80; }
+bool needs_scope(const ip_address& ip) { return ip.is_link_local() && !ip.is_v4(); }
 
 }  // namespace
 
@@ -13,7 +13,7 @@ std::string_view unfit_for_endpoint(const address& where) {
   if (where.ip.is_multicast() || where.ip == ip_address::v4({255, 255, 255, 255})) {
     return "an endpoint cannot have a multicast or broadcast address";
   }
-  if (is_link_local(where.ip) && where.scope == 0) {
+  if (needs_scope(where.ip) && where.scope == 0) {
     return "a link-local address needs its interface, as in [fe80::1%eth0]:4793";
   }
   return {};
@@ -29,7 +29,7 @@ std::vector<address> destinations(const address& local, const std::vector<addres
       const bool v4 = each.ip.is_v4() || local.ip.is_v4();
       each.ip = v4 ? ip_address::v4({127, 0, 0, 1}) : ip_address::v6_loopback();
     }
-    each.scope = is_link_local(each.ip) ? (each.scope != 0 ? each.scope : local.scope) : 0;
+    each.scope = needs_scope(each.ip) ? (each.scope != 0 ? each.scope : local.scope) : 0;
     if (each.port == 0) {
       mistake = "a peer's port cannot be 0";
     } else if (const std::string_view reason = unfit_for_endpoint(each); !reason.empty()) {

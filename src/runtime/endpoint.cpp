@@ -53,9 +53,7 @@ peer_details endpoint::details(const peer& whom) const {
 void endpoint::set_log(log_sink sink) { driver_->set_log(std::move(sink)); }
 
 peer endpoint::peer_at(std::string_view where) const {
-  std::vector<address> candidates = link::host_and_port::split(where).known_addresses();
-  if (candidates.empty())
-    throw std::system_error{link::invalid_address(where, "not numeric; `connect` looks up names")};
+  const std::vector<address> candidates = link::numeric_addresses(where);
   return driver_->engine().handle_for(runtime::destinations(local_address(), candidates, where).front());
 }
 

@@ -28,8 +28,6 @@ std::unique_ptr<link::link> add_verbs(std::unique_ptr<link::socket_link>& udp, c
   return nullptr;
 }
 
-bool is_loopback(const ip_address& ip) { return ip.is_v4() ? ip.bytes[12] == 127 : ip == ip_address::v6_loopback(); }
-
 }  // namespace
 
 std::unique_ptr<link::link> open_link(const address& local, const endpoint_options& options,
@@ -38,7 +36,7 @@ std::unique_ptr<link::link> open_link(const address& local, const endpoint_optio
   if (options.backend == backend::verbs) return add_verbs(udp, options, sizes);
   if (options.backend != backend::automatic) {
     udp->explain_lack_of_verbs("another back end was asked for");
-  } else if (is_loopback(local.ip) && options.verbs_device.empty()) {
+  } else if (local.ip.is_loopback() && options.verbs_device.empty()) {
     udp->explain_lack_of_verbs("the local address is a loopback one");
   } else if (std::unique_ptr<link::link> both = add_verbs(udp, options, sizes)) {
     return both;

@@ -11,16 +11,12 @@
 namespace uet::verbs {
 namespace {
 
-bool link_local(const ip_address& ip) {
-  return ip.is_v4() ? ip.bytes[12] == 169 && ip.bytes[13] == 254 : ip.bytes[0] == 0xfe && (ip.bytes[1] & 0xc0) == 0x80;
-}
-
 /// Higher is better; 0 is of no use unless asked for by index.
 int merit(const gid_entry& entry, const ip_address& local) {
   if (entry.gid.is_wildcard() || entry.type == gid_entry::kind::roce_v1) return 0;
   if (entry.type == gid_entry::kind::infiniband) return 1;
   if (entry.gid == local) return 4;
-  if (link_local(entry.gid)) return 0;
+  if (entry.gid.is_link_local()) return 0;
   return entry.gid.is_v4() ? 3 : 2;
 }
 
