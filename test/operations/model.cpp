@@ -1,9 +1,8 @@
 // Stories written by seeds, which mix every operation and are checked against a model of what each promises.
 #include <deque>
-#include <random>
 
 #include "operations/rig.hpp"
-#include "support/seeds.hpp"
+#include "protocol/story.hpp"
 
 namespace uet::test {
 namespace {
@@ -15,26 +14,12 @@ constexpr std::size_t most_deeds = 40;
 constexpr std::size_t slot_size = 24 * kib;
 constexpr std::size_t region_size = 8 + most_deeds * slot_size;
 
-struct troubles {
-  bool interruptions = false;  ///< Cancellation and tiny deadlines.
-  bool crashes = false;
-};
-
-class mixed_story {
+class mixed_story final : public story {
  public:
-  mixed_story(std::uint64_t seed, troubles allowed)
-      : random_(seed), allowed_(allowed), bed_(draw_options(), draw_conditions(), seed) {}
+  mixed_story(std::uint64_t seed, troubles allowed) : story(seed, allowed, draw_options) {}
 
   void tell() {
-    for (side& each : sides_) begin_life(each);
-    const duration span = one_of({50us, 1000us, 20'000us});
-    for (std::size_t count = most_deeds; count != 0; --count) {
-      later(within(span), [this, &from = sides_[below(2)]] { act(from); });
-    }
-    for (std::size_t count = allowed_.crashes ? 1 + below(2) : 0; count != 0; --count) {
-      later(within(span + 300us), [this, &victim = sides_[below(2)]] { crash(victim); });
-    }
-    bed_.run_until([this] { return unfinished_ == 0; }, 5min);
+    play(most_deeds);
     bed_.net.run_for(1min);
     for (side& each : sides_) each.host.close();
     bed_.settle();
@@ -42,28 +27,15 @@ class mixed_story {
     for (const life& each : lives_) judge(each);
   }
 
-  void add_counts(endpoint_stats& total) const {
-    for (const side& each : sides_) {
-      for (const auto counter : {&endpoint_stats::retransmissions, &endpoint_stats::calls_served,
-                                 &endpoint_stats::rudi_sent, &endpoint_stats::peer_restarts}) {
-        total.*counter += each.host.stats().*counter;
-      }
-    }
-  }
-
  private:
   enum class kind : std::uint8_t { send, call, long_call, write, notified_write, read, add, stream };
 
   struct life {
+    const side& owner;
+    int number;
     region memory;
-    bool ended = false;
-  };
 
-  struct side {
-    node& host;
-    life* now = nullptr;
-    bool ready = false;
-    std::size_t deeds_waiting = 0;
+    bool ended() const { return owner.life != number; }
   };
 
   /// One operation, or one channel from opening to closing. Its number is its seed, its slot and its bit of the
@@ -88,81 +60,32 @@ class mixed_story {
     bytes piece(std::uint64_t index) const { return patterned(content.size() / index, number + index); }
   };
 
-  std::size_t below(std::size_t limit) { return random_() % limit; }
-  duration within(duration limit) { return duration{below(static_cast<std::size_t>(limit.count()))}; }
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[below(choices.size())];
-  }
-  duration moment() { return within(one_of({15us, 100us, 2000us})); }
-  bool interrupt() { return allowed_.interruptions && below(6) == 0; }
-  time_limit draw_timeout() { return interrupt() ? time_limit{moment()} : std::nullopt; }
-  side& other(const side& one) { return sides_[&one == sides_.data() ? 1 : 0]; }
-
-  endpoint_options draw_options() {
+  static endpoint_options draw_options(dice& roll) {
     endpoint_options options;
-    options.idle_timeout = one_of({5ms, 2000ms, 2000ms});
-    options.peer_budget = one_of({20 * kib, 200 * kib, options.peer_budget});
-    options.eager_limit = one_of({std::size_t{100}, options.eager_limit});
-    options.max_handlers_per_peer = one_of({std::size_t{1}, options.max_handlers_per_peer});
+    options.idle_timeout = roll.one_of({5ms, 2000ms, 2000ms});
+    options.peer_budget = roll.one_of({20 * kib, 200 * kib, options.peer_budget});
+    options.eager_limit = roll.one_of({std::size_t{100}, options.eager_limit});
+    options.max_handlers_per_peer = roll.one_of({std::size_t{1}, options.max_handlers_per_peer});
     return options;
   }
 
-  sim::conditions draw_conditions() {
-    return {.loss = static_cast<double>(below(21)) / 100,
-            .duplication = static_cast<double>(below(11)) / 100,
-            .reordering = static_cast<double>(below(31)) / 100,
-            .mtu = one_of<std::size_t>({1500, 9000, 9000})};
-  }
-
-  void later(duration time, std::function<void()> action) {
-    ++unfinished_;
-    bed_.net.after(time, [this, action = std::move(action)] {
-      action();
-      --unfinished_;
-    });
-  }
-
-  /// Awaits an operation, and perhaps cancels it.
+  /// Also checks that a failure has a cause that this story allows.
   template <class Result>
   void follow(const operation<Result>& pending, const typename operation<Result>::sequel& next) {
-    ++unfinished_;
-    pending.then([this, next](std::error_code error, Result& result) {
-      --unfinished_;
+    story::follow(pending, [this, next](std::error_code error, Result& result) {
       check_cause(error);
       next(error, result);
     });
-    if (interrupt()) bed_.net.after(moment(), [pending] { pending.cancel(); });
   }
 
-  void crash(side& victim) {
-    if (!victim.host.running()) return;
-    victim.host.crash();
-    victim.now->ended = true;
-    victim.ready = false;
-    later(bed_.net.faults.detour + 20us + moment(), [this, &victim] {
-      victim.host.start();
-      begin_life(victim);
-    });
-  }
-
-  // Only peers that have met can tell a restart, so each life begins by connecting.
-  void begin_life(side& self) {
-    const access rights = below(2) == 0 ? access::all : access::all | access::idempotent;
-    life& born = lives_.emplace_back(self.host->register_memory(message{region_size}, rights));
-    self.now = &born;
+  void begin_life(side& self) override {
+    const access rights = one_in(2) ? access::all : access::all | access::idempotent;
+    latest_[self.index] =
+        &lives_.emplace_back(self, self.life, self.host->register_memory(message{region_size}, rights));
     self.host.keep_receiving([this](message& arrived) { note_arrival(arrived.immediate().value(), arrived); });
     serve(self.host, prompt_handler, [this](message request) { return handle(std::move(request)); });
     serve_later(self.host, slow_handler, [this](message request) { return handle_slowly(std::move(request)); });
     keep_accepting(self.host);
-    ++unfinished_;
-    self.host.connect(other(self).host.name()).then([this, &self, &born](std::error_code error, peer&) {
-      --unfinished_;
-      if (born.ended) return;
-      CHECK_MESSAGE(!error, error);
-      self.ready = true;
-      for (; self.deeds_waiting != 0; --self.deeds_waiting) act(self);
-    });
   }
 
   void note_arrival(std::uint64_t number, const message& arrived) {
@@ -183,15 +106,12 @@ class mixed_story {
     co_return answer;
   }
 
-  void act(side& from) {
-    if (!from.ready) {
-      ++from.deeds_waiting;
-      return;
-    }
+  void act(side& from) override {
     node& self = from.host;
     const address to = other(from).host;
     const std::uint64_t number = deeds_.size();
-    deed& it = deeds_.emplace_back(number, static_cast<kind>(below(8)), *other(from).now,
+    const auto what = static_cast<kind>(below(8));
+    deed& it = deeds_.emplace_back(number, what, *latest_[other(from).index],
                                    patterned(below(one_of<std::size_t>({100, 3000, slot_size})), number));
     const remote_region target = it.target.memory.descriptor();
     const time_limit timeout = draw_timeout();
@@ -227,7 +147,7 @@ class mixed_story {
   }
 
   void start_call(node& self, const address& to, deed& it, time_limit timeout) {
-    call_options how{.arguments = {it.number}, .wait_for_room = below(4) != 0, .timeout = timeout};
+    call_options how{.arguments = {it.number}, .wait_for_room = !one_in(4), .timeout = timeout};
     if (it.what == kind::long_call) how.into = placement{it.target.memory.descriptor(), it.offset()};
     follow(call(self, to, one_of({prompt_handler, slow_handler}), message{it.content}, how),
            [&it, how](std::error_code error, message& answer) {
@@ -249,9 +169,9 @@ class mixed_story {
   }
 
   void feed(deed& it) {
-    if (it.admitted == 0 || (allowed_.interruptions && below(20) == 0)) {
+    if (it.admitted == 0 || (allowed_.interruptions && one_in(20))) {
       it.out = {};
-    } else if (below(6) != 0) {
+    } else if (!one_in(6)) {
       follow(put(it.out, message{it.piece(it.admitted)}, {draw_timeout()}),
              [this, &it](std::error_code error, std::uint64_t& number) {
                if (!error) CHECK(number == ++it.admitted);
@@ -314,7 +234,7 @@ class mixed_story {
       if (writes) CHECK(same(it.slot(), it.content));
       const bool is_call = it.what == kind::call || it.what == kind::long_call;
       const bool is_received = it.what == kind::send || it.what == kind::notified_write;
-      if (is_call || (is_received && !it.target.ended)) CHECK(it.arrivals == 1);
+      if (is_call || (is_received && !it.target.ended())) CHECK(it.arrivals == 1);
     }
   }
 
@@ -322,7 +242,7 @@ class mixed_story {
     const auto received = static_cast<std::uint64_t>(it.arrivals);
     CHECK(received <= it.admitted);
     if (it.ending == errc::end_of_channel) CHECK((it.closed && received == it.admitted));
-    if (it.target.ended) return;
+    if (it.target.ended()) return;
     CHECK(received >= it.acknowledged);
     if (received != 0) CHECK(it.ending);
     if (it.closed && !it.result) CHECK(it.ending == errc::end_of_channel);
@@ -343,38 +263,24 @@ class mixed_story {
     CHECK((counter | possible) == possible);
   }
 
-  std::mt19937_64 random_;
-  troubles allowed_;
-  bed bed_;
-  std::array<side, 2> sides_{{{bed_.a}, {bed_.b}}};
   std::deque<life> lives_;
+  std::array<life*, 2> latest_{};  ///< Of each side.
   std::deque<deed> deeds_;
-  std::size_t unfinished_ = 0;
 };
 
-endpoint_stats tell_mixed_stories(troubles allowed) {
-  endpoint_stats total;
-  for_each_seed(200, [&](std::uint64_t seed) {
-    mixed_story each{seed, allowed};
-    each.tell();
-    each.add_counts(total);
-  });
-  return total;
-}
-
 TEST_CASE("model: every operation keeps its promise through loss, duplication and reordering") {
-  const endpoint_stats total = tell_mixed_stories({});
+  const endpoint_stats total = tell_stories<mixed_story>(200, {});
   CHECK(total.retransmissions > 0);
   CHECK(total.calls_served > 0);
   CHECK(total.rudi_sent > 0);
 }
 
 TEST_CASE("model: and through cancellation and tiny deadlines") {
-  CHECK(tell_mixed_stories({.interruptions = true}).peer_restarts == 0);
+  CHECK(tell_stories<mixed_story>(200, {.interruptions = true}).peer_restarts == 0);
 }
 
 TEST_CASE("model: and across restarts") {
-  CHECK(tell_mixed_stories({.interruptions = true, .crashes = true}).peer_restarts > 0);
+  CHECK(tell_stories<mixed_story>(200, {.interruptions = true, .crashes = true}).peer_restarts > 0);
 }
 
 }  // namespace
