@@ -4,6 +4,7 @@
 
 #include "fuzz/require.hpp"
 #include "security/forgery.hpp"
+#include "support/encoding.hpp"
 #include "tss/keys.hpp"
 #include "wire/crc.hpp"
 #include "wire/tss_header.hpp"
@@ -12,19 +13,6 @@ namespace uet::test {
 namespace {
 
 using input = std::span<const std::byte>;
-
-template <class Header>
-void append_encoded(bytes& out, const Header& header) {
-  out.resize(out.size() + header.size());
-  wire::encode(header, &out[out.size() - header.size()]);
-}
-
-bytes encoded(const wire::packet& whole) {
-  bytes out;
-  wire::for_each_header(whole, [&out](std::string_view /*layer*/, const auto& header) { append_encoded(out, header); });
-  out.insert(out.end(), whole.data.begin(), whole.data.end());
-  return out;
-}
 
 void try_packet(input datagram) {
   wire::packet whole;

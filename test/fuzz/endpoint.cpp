@@ -2,6 +2,7 @@
 #include <new>
 
 #include "fuzz/player.hpp"
+#include "support/encoding.hpp"
 
 namespace uet::test {
 namespace {
@@ -36,8 +37,7 @@ void change_field(bytes& datagram, script& next) {
   bytes changed;
   wire::for_each_header(whole, [&]<class Header>(std::string_view /*layer*/, Header header) {
     Header::layout(header, change);
-    changed.resize(changed.size() + header.size());
-    wire::encode(header, &changed[changed.size() - header.size()]);
+    append_encoded(changed, header);
   });
   changed.insert(changed.end(), whole.data.begin(), whole.data.end());
   datagram = changed;

@@ -283,13 +283,7 @@ TEST_CASE("memory: bytes that are not a descriptor are refused, saying why") {
     std::vector<std::uint8_t> text{frozen_descriptor.begin(), frozen_descriptor.end()};
     text[spoiled] = 9;
     text.resize(size);
-    try {
-      remote_region::decode(std::as_bytes(std::span{text}));
-    } catch (const std::system_error& error) {
-      CHECK(error.code() == errc::bad_descriptor);
-      return std::string{error.what()};
-    }
-    return std::string{};
+    return complaint_of(errc::bad_descriptor, [&] { remote_region::decode(std::as_bytes(std::span{text})); });
   };
   CHECK(mentions(complaint(0, 5), "0 bytes"));
   CHECK(mentions(complaint(21, 5), "21 bytes"));

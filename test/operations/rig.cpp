@@ -1,17 +1,6 @@
 #include "operations/rig.hpp"
 
 namespace uet::test {
-namespace {
-
-template <class Result = std::monostate, class Start>
-operation<Result> begun(Start start) {
-  operation<Result> result;
-  start(result);
-  return result;
-}
-
-}  // namespace
-
 void serve(node& server, handler_id id, handler_function function) { server->serve(id, std::move(function)); }
 
 void serve_later(node& server, handler_id id, handler_coroutine coroutine) { server->serve(id, std::move(coroutine)); }
@@ -65,7 +54,5 @@ operation<std::uint64_t> close(channel& either, const wait_options& how) {
 operation<message> take(channel& in, const wait_options& how) {
   return begun<message>([&](auto& done) { in.recv(how, done); });
 }
-
-bool all_zero(std::span<const std::byte> memory) { return same(memory, bytes(memory.size())); }
 
 }  // namespace uet::test

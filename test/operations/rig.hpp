@@ -31,18 +31,4 @@ operation<std::uint64_t> flush(channel& out, const wait_options& how = {});
 operation<std::uint64_t> close(channel& either, const wait_options& how = {});
 operation<message> take(channel& in, const wait_options& how = {});
 
-bool all_zero(std::span<const std::byte> memory);
-/// Checks that an error has this cause, and knows that nothing arrived.
-#define CHECK_REFUSED(error, cause)              \
-  do {                                           \
-    const std::error_code refusal = (error);     \
-    CHECK_MESSAGE(refusal == (cause), refusal);  \
-    CHECK_FALSE(uet::may_have_arrived(refusal)); \
-  } while (false)
-
 }  // namespace uet::test
-
-template <>
-struct doctest::StringMaker<uet::errc> {
-  static String convert(uet::errc cause) { return make_error_condition(cause).message().c_str(); }
-};

@@ -45,63 +45,43 @@ void node::restart() {
 }
 
 operation<> node::send(const address& to, message content, const send_options& how) {
-  operation<> result;
-  endpoint_->send(handle(to), std::move(content), how, result);
-  return result;
+  return begun([&](auto& done) { endpoint_->send(handle(to), std::move(content), how, done); });
 }
 
 operation<> node::send(const address& to, const scattered& content, const send_options& how) {
-  operation<> result;
-  endpoint_->send(handle(to), content.spans(), how, result);
-  return result;
+  return begun([&](auto& done) { endpoint_->send(handle(to), content.spans(), how, done); });
 }
 
 operation<message> node::recv(const recv_options& which) {
-  operation<message> result;
-  endpoint_->recv(which, result);
-  return result;
+  return begun<message>([&](auto& done) { endpoint_->recv(which, done); });
 }
 
 operation<message_info> node::recv(const scattered& into, const recv_options& which) {
-  operation<message_info> result;
-  endpoint_->recv(into.spans(), which, result);
-  return result;
+  return begun<message_info>([&](auto& done) { endpoint_->recv(into.spans(), which, done); });
 }
 
 operation<> node::send_datagram(const address& to, message content, const send_options& how) {
-  operation<> result;
-  endpoint_->send_datagram(handle(to), std::move(content), how, result);
-  return result;
+  return begun([&](auto& done) { endpoint_->send_datagram(handle(to), std::move(content), how, done); });
 }
 
 operation<message> node::recv_datagram(const recv_options& which) {
-  operation<message> result;
-  endpoint_->recv_datagram(which, result);
-  return result;
+  return begun<message>([&](auto& done) { endpoint_->recv_datagram(which, done); });
 }
 
 operation<peer> node::connect(std::string_view name, const connect_options& how) {
-  operation<peer> result;
-  endpoint_->connect(name, how, result);
-  return result;
+  return begun<peer>([&](auto& done) { endpoint_->connect(name, how, done); });
 }
 
 operation<peer_state> node::state_change(const address& other, peer_state last_seen, const wait_options& how) {
-  operation<peer_state> result;
-  endpoint_->state_change(handle(other), last_seen, how, result);
-  return result;
+  return begun<peer_state>([&](auto& done) { endpoint_->state_change(handle(other), last_seen, how, done); });
 }
 
 operation<peer_notice> node::peer_event(const wait_options& how) {
-  operation<peer_notice> result;
-  endpoint_->peer_event(how, result);
-  return result;
+  return begun<peer_notice>([&](auto& done) { endpoint_->peer_event(how, done); });
 }
 
 operation<> node::close(const wait_options& how) {
-  operation<> result;
-  endpoint_->close(how, result);
-  return result;
+  return begun([&](auto& done) { endpoint_->close(how, done); });
 }
 
 void node::keep_receiving(std::function<void(message&)> take, const recv_options& which) {

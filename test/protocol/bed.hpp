@@ -14,9 +14,6 @@
 
 namespace uet::test {
 
-inline constexpr std::size_t kib = 1024;
-inline constexpr std::size_t mib = 1024 * kib;
-
 /// An outcome that can be cancelled, and can have something follow it.
 template <class Result = std::monostate>
 class operation : public outcome<Result> {
@@ -43,6 +40,14 @@ class operation : public outcome<Result> {
   };
   std::shared_ptr<links> links_ = std::make_shared<links>();
 };
+
+/// The operation whose handler `start` is given.
+template <class Result = std::monostate, class Start>
+operation<Result> begun(Start start) {
+  operation<Result> result;
+  start(result);
+  return result;
+}
 
 /// Memory in separate blocks, so that a sanitizer sees an overrun of any one, and any use once it has gone.
 class scattered {

@@ -111,9 +111,7 @@ TEST_CASE("budgets: peers that have used up the total do not shut out another") 
 TEST_CASE("budgets: owned bytes beyond the cap fail at once and unsent, while borrowed ones wait") {
   bed t{{.peer_budget = 0, .send_queue_limit = 100 * kib}};
   const std::vector<operation<>> queued = flood(t.a, t.b, 3, 30 * kib);
-  const std::error_code error = t.wait(t.a.send(t.b, message{30 * kib}), 0s);
-  CHECK(error == errc::queue_full);
-  CHECK(!may_have_arrived(error));
+  CHECK_REFUSED(t.wait(t.a.send(t.b, message{30 * kib}), 0s), errc::queue_full);
   CHECK(t.a.stats(t.b).queued_bytes <= 100 * kib);
 
   const scattered content{30 * kib};

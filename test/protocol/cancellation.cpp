@@ -69,8 +69,7 @@ TEST_CASE("cancellation: a receive cancelled at any stage leaves its message for
 TEST_CASE_FIXTURE(bed, "cancellation: a send that never left says so") {
   const operation<> sending = a.send(b, message{"hi"});
   sending.cancel(asio::cancellation_type::total);
-  CHECK(wait(sending) == errc::cancelled);
-  CHECK(!may_have_arrived(sending.error()));
+  CHECK_REFUSED(wait(sending), errc::cancelled);
   settle();
   CHECK(b.stats().messages_received == 0);
 }
@@ -135,9 +134,7 @@ TEST_CASE("deadlines: numbered messages read under tiny deadlines arrive once ea
 }
 
 TEST_CASE_FIXTURE(bed, "deadlines: zero has expired already, but a message that is here beats it") {
-  const std::error_code error = wait(a.send(b, message{}, {.timeout = 0s}), 0s);
-  CHECK(error == errc::timed_out);
-  CHECK(!may_have_arrived(error));
+  CHECK_REFUSED(wait(a.send(b, message{}, {.timeout = 0s}), 0s), errc::timed_out);
   CHECK(wait(b.recv({.timeout = 0s}), 0s) == errc::timed_out);
   CHECK(a.stats().packets_sent == 0);
   get(a.send(b, message{"hi"}, {.timeout = duration::max()}));

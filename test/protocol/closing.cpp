@@ -6,9 +6,7 @@ namespace uet::test {
 TEST_CASE_FIXTURE(bed, "close: sends drain, new work is refused, and the port is free afterwards") {
   const std::vector sends{a.send(b, message{"hi"}), a.send(b, message{mib}), a.send(b, message{2 * mib})};
   const operation<> closing = a.close();
-  const std::error_code late = wait(a.send(b, message{}), 0s);
-  CHECK(late == errc::closed);
-  CHECK(!may_have_arrived(late));
+  CHECK_REFUSED(wait(a.send(b, message{}), 0s), errc::closed);
   CHECK(wait(a.connect(b.name()), 0s) == errc::closed);
   get(closing, 2ms);
   for (const operation<>& each : sends) CHECK(each.succeeded());

@@ -15,12 +15,6 @@ sim::fate speak_later_versions(sim::datagram& packet) {
   return {};
 }
 
-void check_names(std::error_code error, errc cause, std::initializer_list<std::string_view> settings) {
-  INFO(error.message());
-  CHECK(error == cause);
-  for (const std::string_view each : settings) CHECK(mentions(error.message(), each));
-}
-
 }  // namespace
 
 TEST_CASE_FIXTURE(bed, "connect: a healthy path takes a few round trips, and is measured") {

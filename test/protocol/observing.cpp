@@ -1,6 +1,4 @@
 // The log, the formatters and the capture's limit.
-#include <unistd.h>
-
 #include <deque>
 #include <filesystem>
 #include <numeric>
@@ -8,6 +6,7 @@
 #include <uet/format.hpp>
 
 #include "protocol/bed.hpp"
+#include "security/scratch_file.hpp"
 
 namespace uet::test {
 namespace {
@@ -21,8 +20,7 @@ struct logged_bed : bed {
   }
 
   std::ptrdiff_t count(const std::string& phrase) const {
-    return std::ranges::count_if(lines,
-                                 [&](const std::string& line) { return line.find(phrase) != std::string::npos; });
+    return std::ranges::count_if(lines, [&](const std::string& line) { return mentions(line, phrase); });
   }
   void send_junk_to_a(int packets) {
     for (int i = 0; i < packets; ++i) net.inject({.from = b, .to = a, .bytes = bytes(20, std::byte{0xff})});
@@ -98,14 +96,13 @@ TEST_CASE("log: the sink may use, silence or destroy its endpoint") {
 }
 
 TEST_CASE("capture: it ends at its limit, says so, and the traffic carries on") {
-  const std::string file = std::filesystem::temp_directory_path() / fmt::format("uet-capture-{}.pcap", getpid());
+  const scratch_file file;
   logged_bed t;
-  t.a.options = {.capture_file = file, .capture_limit = 30 * kib};
+  t.a.options = {.capture_file = file.name(), .capture_limit = 30 * kib};
   t.a.restart();
   t.a->set_log([&t](const log_entry& entry) { t.lines.emplace_back(entry.text); });
   t.transfer(t.a, t.b, 100 * kib);
-  const std::uintmax_t size = std::filesystem::file_size(file);
-  std::filesystem::remove(file);
+  const std::uintmax_t size = std::filesystem::file_size(file.name());
   CHECK(size <= 30 * kib);
   CHECK(size > 20 * kib);
   CHECK(t.count("has ended: it has reached capture_limit") == 1);

@@ -21,11 +21,6 @@ bool is_message(const sim::datagram& packet) {
   return header != nullptr && header->resource_index != ses::probe_index && header->opcode != wire::opcode::read;
 }
 
-bool is_read_data(const sim::datagram& packet) {
-  const wire::packet whole = decoded(packet);
-  return std::holds_alternative<wire::request>(whole.pds) && whole.as_response() != nullptr;
-}
-
 bool is_ack(const sim::datagram& packet) { return std::holds_alternative<wire::ack>(decoded(packet).pds); }
 
 bool is_greeting(const sim::datagram& packet) {

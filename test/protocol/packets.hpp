@@ -2,8 +2,8 @@
 #pragma once
 
 #include <functional>
-
 #include <uet/sim.hpp>
+
 #include "base/time.hpp"
 #include "wire/packet.hpp"
 
@@ -19,7 +19,6 @@ wire::packet decoded(const sim::datagram& packet);
 bool any_packet(const sim::datagram& packet);
 /// A packet of an application's message, or the head of one.
 bool is_message(const sim::datagram& packet);
-bool is_read_data(const sim::datagram& packet);
 bool is_ack(const sim::datagram& packet);
 bool is_greeting(const sim::datagram& packet);
 packet_test sent_by(const address& source);

@@ -10,13 +10,7 @@ namespace {
 const std::string key_digits = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
 
 std::string complaint_about(const endpoint_options& options) {
-  try {
-    sim::network{}.open("192.0.2.1", options);
-  } catch (const std::system_error& error) {
-    CHECK(error.code() == errc::invalid_option);
-    return error.what();
-  }
-  return {};
+  return complaint_of(errc::invalid_option, [&] { sim::network{}.open("192.0.2.1", options); });
 }
 
 }  // namespace

@@ -3,9 +3,10 @@
 #include <doctest/doctest.h>
 
 #include <memory>
-#include <string>
 #include <system_error>
 #include <variant>
+
+#include "support/errors.hpp"
 
 namespace uet::test {
 
@@ -35,11 +36,4 @@ class outcome {
   std::shared_ptr<state> state_ = std::make_shared<state>();
 };
 
-inline bool mentions(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
-
 }  // namespace uet::test
-
-template <>
-struct doctest::StringMaker<std::error_code> {
-  static String convert(const std::error_code& error) { return error.message().c_str(); }
-};

@@ -11,6 +11,9 @@ namespace uet::test {
 
 using bytes = std::vector<std::byte>;
 
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = 1024 * kib;
+
 inline bytes from_hex(const std::string& text) {
   bytes data;
   for (std::size_t at = 0; at < text.size(); at += 2) {
@@ -34,5 +37,7 @@ inline bytes patterned(std::size_t size, std::uint64_t seed = 0) {
 inline bool same(std::span<const std::byte> a, std::span<const std::byte> b) {
   return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0);
 }
+
+inline bool all_zero(std::span<const std::byte> memory) { return same(memory, bytes(memory.size())); }
 
 }  // namespace uet::test

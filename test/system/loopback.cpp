@@ -11,8 +11,6 @@
 
 namespace uet::test {
 
-using std::chrono::steady_clock;
-
 backend backend_under_test() {
   static const backend chosen = [] {
     const char* const name = std::getenv("UET_BACKEND");
@@ -43,27 +41,10 @@ int sockets_on(std::uint16_t port) {
   return count;
 }
 
-std::system_error thrown_by(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const std::system_error& error) {
-    return error;
-  }
-  return {std::error_code{}, "nothing was thrown"};
-}
-
 endpoint loopback::open(std::string_view local, endpoint_options options, const link::tuning& sizes) {
   options.backend = backend_under_test();
   const asio::any_io_executor executor = io.get_executor();
   return endpoint{runtime::driver::open(executor, runtime::make_system_host(executor, local, options, sizes), options)};
-}
-
-void loopback::run_until(const std::function<bool()>& done) {
-  for (const time_point deadline = steady_clock::now() + patience; !done();) {
-    if (steady_clock::now() > deadline) FAIL("what the test waits for did not happen");
-    io.restart();
-    io.run_one_for(1ms);
-  }
 }
 
 void loopback::run_for(duration time) {

@@ -7,11 +7,9 @@
 #include "link/socket_link.hpp"
 #include "support/outcome.hpp"
 #include "support/pattern.hpp"
+#include "support/waiting.hpp"
 
 namespace uet::test {
-
-/// Only ever reached when a test has failed, however busy the machine.
-inline constexpr std::chrono::seconds patience{60};
 
 /// The back end named by UET_BACKEND, or plain sockets. Skips the whole program if the host refuses it.
 backend backend_under_test();
@@ -19,14 +17,12 @@ backend backend_under_test();
 bool has_ipv6();
 /// How many sockets of this process are bound to a UDP port.
 int sockets_on(std::uint16_t port);
-/// The error that `action` throws.
-std::system_error thrown_by(const std::function<void()>& action);
 
 /// Real endpoints on one context, which the test's own thread runs.
 struct loopback {
   endpoint open(std::string_view local = "127.0.0.1:0", endpoint_options options = {}, const link::tuning& sizes = {});
 
-  void run_until(const std::function<bool()>& done);
+  void run_until(const std::function<bool()>& done) { test::run_until(io, done); }
   void run_for(duration time);
   /// Requires that `run` would return.
   void run_out();

@@ -6,8 +6,6 @@
 namespace uet::test {
 namespace {
 
-constexpr std::size_t mebibyte = std::size_t{1} << 20;
-
 struct addressing {
   std::string client;
   std::string server;
@@ -30,8 +28,8 @@ TEST_CASE_FIXTURE(loopback, "messages: every size goes both ways over IPv4, IPv6
       endpoint client = open(each.client, {.crc = crc});
       endpoint server = open(each.server, {.crc = crc});
       const peer to_server = client.peer_at(fmt::format("{}:{}", each.dialled, server.local_address().port));
-      for (const std::size_t size : std::initializer_list<std::size_t>{0, 1, 1024, 1025, 8191, 8192, 8193, 65'536,
-                                                                       mebibyte, mebibyte + 1, 3 * mebibyte + 7}) {
+      for (const std::size_t size :
+           std::initializer_list<std::size_t>{0, 1, 1024, 1025, 8191, 8192, 8193, 65'536, mib, mib + 1, 3 * mib + 7}) {
         const peer to_client = transfer(client, to_server, server, size);
         CHECK(transfer(server, to_client, client, size) == to_server);
       }
@@ -59,7 +57,7 @@ TEST_CASE_FIXTURE(loopback, "messages: connect finds the server by each kind of 
 }
 
 TEST_CASE_FIXTURE(endpoint_pair, "messages: tens of mebibytes arrive intact, in batches") {
-  transfer(client, server, 48 * mebibyte + 3);
+  transfer(client, server, 48 * mib + 3);
   CHECK(client.stats().rendezvous_sent == 1);
   if (client.link().gso) CHECK(client.stats().batches_sent * 2 < client.stats().packets_sent);
   if (client.link().gso && server.link().gro) {
@@ -70,11 +68,11 @@ TEST_CASE_FIXTURE(endpoint_pair, "messages: tens of mebibytes arrive intact, in 
 TEST_CASE_FIXTURE(loopback, "messages: an endpoint can send to itself") {
   endpoint only = open("127.0.0.1:0", {.polling = polling::always});
   for (std::size_t size = 0; size < 400; ++size) transfer(only, only, size);
-  transfer(only, only, 2 * mebibyte);
+  transfer(only, only, 2 * mib);
 }
 
 TEST_CASE_FIXTURE(endpoint_pair, "messages: thousands of unaligned pieces are gathered and scattered") {
-  const bytes data = patterned(3 * mebibyte);
+  const bytes data = patterned(3 * mib);
   bytes target(data.size());
   std::vector<asio::const_buffer> gathered;
   std::list<asio::mutable_buffer> scattered;
@@ -105,19 +103,18 @@ TEST_CASE_FIXTURE(endpoint_pair, "messages: a datagram of the full size arrives"
 }
 
 TEST_CASE_FIXTURE(endpoint_pair, "messages: one of 4 GiB is refused unsent") {
-  const bytes block(mebibyte);
+  const bytes block(mib);
   const outcome<> sent;
   client.send(to_server, std::vector(4096, asio::buffer(block)), sent);
-  CHECK(wait(sent) == errc::message_too_large);
-  CHECK_FALSE(may_have_arrived(sent.error()));
+  CHECK_REFUSED(wait(sent), errc::message_too_large);
   CHECK(client.stats().packets_sent == 0);
 }
 
 // Both sides repeat one block, and have another for the last bytes, where offsets are nearest to overflowing.
 TEST_CASE_FIXTURE(endpoint_pair, "largest: a message of 4 GiB less one byte arrives" * doctest::skip()) {
   if (UET_SANITIZED) skip("4 GiB takes too long under a sanitizer");
-  const bytes body = patterned(mebibyte, 1);
-  const bytes tail = patterned(mebibyte - 1, 2);
+  const bytes body = patterned(mib, 1);
+  const bytes tail = patterned(mib - 1, 2);
   bytes body_target(body.size());
   bytes tail_target(tail.size());
   std::vector<asio::const_buffer> source(4095, asio::buffer(body));

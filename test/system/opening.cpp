@@ -36,9 +36,8 @@ TEST_CASE("opening: without io_uring, automatic mode falls back and says why, an
     CHECK(fallback.gso == plain.gso);
     CHECK(fallback.gro == plain.gro);
 
-    const std::system_error error = thrown_by([&] { link::open_udp(local, {.backend = backend::uring}, refused); });
-    CHECK(error.code() == errc::backend_unavailable);
-    CHECK(mentions(error.what(), cause));
+    const auto demand = [&] { link::open_udp(local, {.backend = backend::uring}, refused); };
+    CHECK(mentions(complaint_of(errc::backend_unavailable, demand), cause));
   }
 }
 
@@ -73,9 +72,7 @@ TEST_CASE_FIXTURE(loopback, "opening: an address that cannot be bound is named, 
 
 TEST_CASE_FIXTURE(loopback, "opening: an option out of range is named") {
   const auto check = [this](const endpoint_options& options, std::string_view name) {
-    const std::system_error error = thrown_by([&] { endpoint{io, "127.0.0.1:0", options}; });
-    CHECK(error.code() == errc::invalid_option);
-    CHECK(mentions(error.what(), name));
+    CHECK(mentions(complaint_of(errc::invalid_option, [&] { endpoint{io, "127.0.0.1:0", options}; }), name));
   };
   check({.peer_timeout = 0s}, "peer_timeout");
   check({.idle_timeout = -1s}, "idle_timeout");
@@ -114,8 +111,10 @@ TEST_CASE_FIXTURE(loopback, "opening: the largest value of each limit means no l
 }
 
 TEST_CASE_FIXTURE(endpoint_pair, "opening: a mistyped peer throws from peer_at, and fails a connect") {
-  for (const char* const text : {"", "127.0.0.1:0", "127.0.0.256", "[::1]:4793", "udp://127.0.0.1"}) {
-    INFO(std::string{text});
+  const std::string port = fmt::format(":{}", server.local_address().port);
+  for (const std::string& text :
+       std::vector<std::string>{"", "127.0.0.1:0", "127.0.0.256" + port, "[::1]" + port, "udp://127.0.0.1" + port}) {
+    INFO(text);
     CHECK(thrown_by([&] { client.peer_at(text); }).code() == errc::invalid_address);
     const outcome<peer> connected;
     client.connect(text, connected);

@@ -5,7 +5,7 @@
 
 #include "link/address_text.hpp"
 #include "runtime/destinations.hpp"
-#include "support/outcome.hpp"
+#include "support/errors.hpp"
 
 namespace uet::test {
 namespace {

@@ -1,3 +1,4 @@
+// Packets as text, to compare and to print.
 #pragma once
 
 #include <fmt/format.h>
@@ -5,8 +6,7 @@
 #include <map>
 #include <string>
 
-#include "support/pattern.hpp"
-#include "wire/packet.hpp"
+#include "support/encoding.hpp"
 
 namespace uet::test {
 
@@ -35,17 +35,6 @@ inline field_map fields_of(const wire::packet& whole) {
     Header::layout(header, note);
   });
   return fields;
-}
-
-inline bytes encoded(const wire::packet& whole) {
-  bytes out;
-  wire::for_each_header(whole, [&out](std::string_view /*prefix*/, const auto& header) {
-    const std::size_t start = out.size();
-    out.resize(start + header.size());
-    wire::encode(header, &out[start]);
-  });
-  out.insert(out.end(), whole.data.begin(), whole.data.end());
-  return out;
 }
 
 }  // namespace uet::test

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "base/failure.hpp"
-#include "support/outcome.hpp"
+#include "support/errors.hpp"
 
 namespace uet::test {
 namespace {

@@ -7,10 +7,11 @@
 #include <thread>
 
 #include "link/open.hpp"
+#include "support/errors.hpp"
 #include "support/pattern.hpp"
+#include "support/waiting.hpp"
 #include "verbs/fake_hardware.hpp"
 #include "verbs/verbs_link.hpp"
-#include "verbs/workload.hpp"
 
 namespace uet::test {
 namespace {
@@ -76,7 +77,8 @@ struct link_pair {
     receiver = open("fake1");
     to = {.remote = receiver->local_address(), .fabric = true};
     sender->fast_path()->meet(to, receiver->fast_path()->advertise({sender->local_address()}));
-    for (int waits = 0; waits < 60'000 && !sender->fast_path()->ready_for(to.remote); ++waits) {
+    for (auto waited = 0ms; !sender->fast_path()->ready_for(to.remote); waited += 1ms) {
+      REQUIRE(waited < patience);
       std::this_thread::sleep_for(1ms);
     }
   }
@@ -99,9 +101,9 @@ struct link_pair {
     return all;
   }
 
-  bool would_wake(int wait_ms = 0) const {
+  bool would_wake(std::chrono::milliseconds within = {}) const {
     pollfd watched{receiver->wait_descriptor(), POLLIN, 0};
-    return poll(&watched, 1, wait_ms) == 1;
+    return poll(&watched, 1, static_cast<int>(within.count())) == 1;
   }
 
   fake_hardware hardware;
@@ -138,7 +140,7 @@ TEST_CASE_FIXTURE(link_pair, "link: a packet too large for either port takes UDP
   SUBCASE("theirs") { receiving_card.mtu = IBV_MTU_1024; }
   connect();
   REQUIRE(!send(patterned(1025)));
-  REQUIRE(would_wake(60'000));
+  REQUIRE(would_wake(patience));
   const std::vector<arrival> got = receive();
   REQUIRE(got.size() == 1);
   CHECK(!got[0].fabric);
@@ -156,7 +158,7 @@ TEST_CASE_FIXTURE(link_pair, "link: UDP does not overtake what has already come 
   connect();
   for (int i = 0; i < 3; ++i) REQUIRE(!send(patterned(6400), 100));
   REQUIRE(!send(patterned(10), 10, false));
-  REQUIRE(would_wake(60'000));
+  REQUIRE(would_wake(patience));
   const std::vector<arrival> got = receive();
   REQUIRE(got.size() == 3 * 64 + 1);
   CHECK(!got.back().fabric);

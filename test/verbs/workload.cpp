@@ -32,10 +32,12 @@ asio::awaitable<void> echo_channels(endpoint& server) {
   }
 }
 
-/// Around the sizes at which packets fill and sending changes its method.
-std::size_t size_of_item(std::size_t index, std::size_t payload, std::size_t largest) {
-  const std::array<std::size_t, 8> sizes{1, 64, payload - 1, payload, payload + 1, 3 * payload, 40'000, 200};
-  return index % 32 == 15 ? largest : sizes.at(index % sizes.size());
+/// Makes item number `index`, of a size around those at which packets fill and sending changes its method.
+auto items(std::size_t payload, std::size_t largest) {
+  return [payload, largest](std::size_t index) {
+    const std::array<std::size_t, 8> sizes{1, 64, payload - 1, payload, payload + 1, 3 * payload, 40'000, 200};
+    return patterned(index % 32 == 15 ? largest : sizes.at(index % sizes.size()), index);
+  };
 }
 
 }  // namespace
@@ -50,14 +52,6 @@ void start_serving(endpoint& server) {
   });
   asio::co_spawn(server.get_executor(), echo_messages(server), asio::detached);
   asio::co_spawn(server.get_executor(), echo_channels(server), asio::detached);
-}
-
-void run_until(asio::io_context& io, const std::function<bool()>& done) {
-  for (const time_point deadline = std::chrono::steady_clock::now() + 60s; !done();) {
-    if (std::chrono::steady_clock::now() > deadline) FAIL("what the test waits for did not happen");
-    io.restart();
-    io.run_one_for(10ms);
-  }
 }
 
 std::error_code client::try_connect(const address& server) {
@@ -80,7 +74,7 @@ client::server_view client::ask_server() {
 }
 
 void client::await_verbs() {
-  for (const time_point deadline = std::chrono::steady_clock::now() + 60s;
+  for (const time_point deadline = std::chrono::steady_clock::now() + patience;
        !ask_server().on_verbs || !path().on_verbs;) {
     if (std::chrono::steady_clock::now() > deadline) FAIL("data is not on verbs: ", path().path_reason);
     io_.run_for(20ms);
@@ -95,10 +89,7 @@ void client::interrupt(const interruption& midway) {
 
 void client::messages(const interruption& midway) {
   constexpr std::size_t count = 64;
-  const std::size_t payload = path().payload_mtu;
-  const auto item = [payload](std::size_t index) {
-    return patterned(size_of_item(index, payload, endpoint_options{}.eager_limit + 5), index);
-  };
+  const auto item = items(path().payload_mtu, endpoint_options{}.eager_limit + 5);
   const std::uint64_t before = ask_server().stats.messages_received;
   std::vector<outcome<>> sent(count);
   for (std::size_t index = 0; index < count; ++index) {
@@ -120,8 +111,7 @@ void client::messages(const interruption& midway) {
 
 void client::calls(const interruption& midway) {
   constexpr std::size_t count = 64;
-  const std::size_t payload = path().payload_mtu;
-  const auto item = [payload](std::size_t index) { return patterned(size_of_item(index, payload, 300'000), index); };
+  const auto item = items(path().payload_mtu, 300'000);
   const std::uint64_t before = ask_server().stats.calls_served;
   std::vector<outcome<message>> answers(count);
   for (std::size_t index = 0; index < count; ++index) {
@@ -134,8 +124,7 @@ void client::calls(const interruption& midway) {
 
 void client::channels(const interruption& midway) {
   constexpr std::size_t count = 128;
-  const std::size_t payload = path().payload_mtu;
-  const auto item = [payload](std::size_t index) { return patterned(size_of_item(index, payload, 200'000), index); };
+  const auto item = items(path().payload_mtu, 200'000);
   const outcome<channel> out;
   const outcome<channel> in;
   own_.open_channel(server_, echo_channel, out);
@@ -226,14 +215,9 @@ std::string refusal_of_verbs(const std::function<endpoint(backend)>& open) {
   const link_info link = fallback.link();
   CHECK(!link.has_verbs);
   CHECK(fallback.stats(fallback.peer_at("127.0.0.1:1")).path_reason == link.verbs);
-  try {
-    open(backend::verbs);
-  } catch (const std::system_error& error) {
-    CHECK(error.code() == errc::backend_unavailable);
-    CHECK(mentions(error.what(), "verbs: " + link.verbs));
-    return error.what();
-  }
-  return "nothing was thrown";
+  std::string complaint = complaint_of(errc::backend_unavailable, [&] { open(backend::verbs); });
+  CHECK(mentions(complaint, "verbs: " + link.verbs));
+  return complaint;
 }
 
 }  // namespace uet::test

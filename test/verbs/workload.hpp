@@ -8,14 +8,12 @@
 
 #include "base/time.hpp"
 #include "support/outcome.hpp"
+#include "support/waiting.hpp"
 
 namespace uet::test {
 
 /// Answers everything that a `client` does, for as long as the endpoint lives.
 void start_serving(endpoint& server);
-
-/// Runs `io` until `done`, or fails the test after a time that no busy machine needs.
-void run_until(asio::io_context& io, const std::function<bool()>& done);
 
 /// Work of every kind against a server, which checks that each byte arrives once, and in order where that is promised.
 class client {
