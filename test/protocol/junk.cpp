@@ -1,4 +1,6 @@
 // Packets that cannot be true are dropped and counted, and harm nothing else.
+#include <random>
+
 #include "protocol/bed.hpp"
 #include "protocol/packets.hpp"
 

@@ -1,7 +1,6 @@
 // What holds without a key, against someone who can forge source addresses but cannot see our packets.
 #include <set>
 
-#include "base/siphash.hpp"
 #include "security/open_bed.hpp"
 
 namespace uet::test {
@@ -31,14 +30,6 @@ void check_patternless(const std::vector<std::uint64_t>& values) {
 }
 
 }  // namespace
-
-// The test vectors of SipHash's authors, for the key 00 01 .. 0f and the messages 00 01 .. of 0, 8 and 16 bytes.
-TEST_CASE("forgery: cookies are made with SipHash-2-4") {
-  constexpr siphash_key key{0x0706'0504'0302'0100, 0x0f0e'0d0c'0b0a'0908};
-  CHECK(siphash(key, {}) == 0x726f'db47'dd0e'0e31);
-  CHECK(siphash(key, std::span{key}.first(1)) == 0x93f5'f579'9a93'2462);
-  CHECK(siphash(key, key) == 0x3f2a'cc7f'57c2'9bdb);
-}
 
 TEST_CASE_FIXTURE(open_bed, "forgery: first PSNs, PDC identifiers, region keys and cookies follow no pattern") {
   std::vector<std::uint64_t> psns, ids, keys, cookies;

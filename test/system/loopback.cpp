@@ -30,12 +30,18 @@ bool has_ipv6() {
   return false;
 }
 
+std::set<std::string> entries_of(const char* directory) {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator{directory}) names.insert(entry.path().filename());
+  return names;
+}
+
 int sockets_on(std::uint16_t port) {
   int count = 0;
-  for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"}) {
+  for (const std::string& descriptor : entries_of("/proc/self/fd")) {
     link::socket_address name{};
     socklen_t size = sizeof name;
-    if (getsockname(std::stoi(entry.path().filename()), &name.any, &size) != 0) continue;
+    if (getsockname(std::stoi(descriptor), &name.any, &size) != 0) continue;
     if ((name.any.sa_family == AF_INET || name.any.sa_family == AF_INET6) && name.get().port == port) ++count;
   }
   return count;

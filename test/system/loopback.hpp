@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <uet/uet.hpp>
 
 #include "base/time.hpp"
@@ -15,6 +16,7 @@ namespace uet::test {
 backend backend_under_test();
 /// Containers often lack it.
 bool has_ipv6();
+std::set<std::string> entries_of(const char* directory);
 /// How many sockets of this process are bound to a UDP port.
 int sockets_on(std::uint16_t port);
 

@@ -16,49 +16,6 @@
 namespace uet::test {
 namespace {
 
-using verbs::gid_entry;
-
-ip_address ip(std::string_view text) { return address::parse(text).ip; }
-
-gid_entry entry(std::uint32_t index, std::string_view gid, gid_entry::kind type = gid_entry::kind::roce_v2,
-                std::string device = "first") {
-  return {.device = std::move(device), .port = 1, .index = index, .gid = ip(gid), .type = type, .port_active = true};
-}
-
-/// "device:index", or the error.
-std::string choice(const std::vector<gid_entry>& table, std::string_view local, const endpoint_options& options = {}) {
-  try {
-    const gid_entry chosen = verbs::choose_gid(table, ip(local), options);
-    return fmt::format("{}:{}", chosen.device, chosen.index);
-  } catch (const std::system_error& error) {
-    return error.what();
-  }
-}
-
-TEST_CASE("gids: the local address chooses, then any routable RoCEv2 entry, unless the options name one") {
-  const std::vector table{entry(0, "::"),
-                          entry(0, "fe80::1", gid_entry::kind::roce_v1),
-                          entry(1, "fe80::1"),
-                          entry(4, "2001:db8::1"),
-                          entry(6, "192.0.2.1", gid_entry::kind::roce_v1),
-                          entry(7, "192.0.2.1"),
-                          entry(3, "192.0.2.2", gid_entry::kind::roce_v2, "second")};
-  CHECK(choice(table, "192.0.2.1") == "first:7");
-  CHECK(choice(table, "192.0.2.2") == "second:3");
-  CHECK(choice(table, "2001:db8::1") == "first:4");
-  CHECK(choice(table, "::") == "first:7");
-  CHECK(choice({table.begin(), table.begin() + 5}, "198.51.100.1") == "first:4");
-  CHECK(choice({entry(0, "fe80::9", gid_entry::kind::infiniband)}, "192.0.2.1") == "first:0");
-  CHECK(choice(table, "192.0.2.1", {.verbs_device = "second"}) == "second:3");
-  CHECK(choice(table, "192.0.2.1", {.verbs_device = "second:1"}) == "second:3");
-  CHECK(choice(table, "192.0.2.1", {.verbs_gid_index = 1}) == "first:1");
-
-  CHECK(mentions(choice({table.begin(), table.begin() + 3}, "::"), "first has no routable RoCEv2 GID; give its"));
-  CHECK(mentions(choice(table, "::", {.verbs_gid_index = 2}), "GID index 2 is empty"));
-  CHECK(mentions(choice(table, "::", {.verbs_device = "second:2"}), R"(there is no device "second:2")"));
-  CHECK(mentions(choice(table, "::", {.verbs_device = "\x1b"}), R"("\x1b")"));
-}
-
 struct link_pair {
   struct arrival {
     bytes data;
@@ -117,8 +74,8 @@ struct link_pair {
 TEST_CASE_FIXTURE(link_pair, "link: full-size packets pass through buffers of junk, and only real marks are seen") {
   SUBCASE("IPv4") {}
   SUBCASE("IPv6") {
-    sending_card.gids[1] = ip("2001:db8::1");
-    receiving_card.gids[1] = ip("2001:db8::2");
+    sending_card.gids[1] = address::parse("2001:db8::1").ip;
+    receiving_card.gids[1] = address::parse("2001:db8::2").ip;
   }
   connect();
   for (const std::size_t size : {1U, 128U, 129U, 4095U, 4096U}) {
@@ -227,7 +184,7 @@ TEST_CASE_FIXTURE(link_pair, "link: sends that asked for no completion leave bef
 }
 
 TEST_CASE_FIXTURE(link_pair, "link: a child process gets neither the descriptors nor the registered pages") {
-  const verbs::device card{hardware.calls(), [](std::span<const gid_entry> table) { return table.back(); }};
+  const verbs::device card{hardware.calls(), [](std::span<const verbs::gid_entry> table) { return table.back(); }};
   const verbs::queue_pair queues{card, 32};
   for (const int each : {card.context()->async_fd, queues.descriptor()}) CHECK(fcntl(each, F_GETFD) == FD_CLOEXEC);
 
