@@ -30,6 +30,14 @@ function(uet_test name)
 endfunction()
 
 set(python "${Python3_EXECUTABLE}" -B)
+
+# A Python script that starts the built programs, through process/programs.py.
+function(uet_process_test name script)
+  uet_test(${name} "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}/test/process"
+           "UET_PROGRAMS=$<TARGET_FILE_DIR:traffic_peer>" "UET_SANITIZE=${UET_SANITIZE}"
+           ${python} "${CMAKE_CURRENT_SOURCE_DIR}/${script}")
+endfunction()
+
 set(backends socket)
 if(UET_WITH_URING)
   list(APPEND backends uring)
@@ -41,6 +49,5 @@ foreach(suite IN LISTS suites)
   add_subdirectory("${directory}")
 endforeach()
 
-uet_test(interop ${python} "${CMAKE_CURRENT_SOURCE_DIR}/interop/test_interop.py" $<TARGET_FILE:echo_server>)
 uet_test(lossy_bed ${python} "${PROJECT_SOURCE_DIR}/bench/verify_lossy.py" $<TARGET_FILE:uet_command> ${backends})
 uet_test(two_paths ${python} "${PROJECT_SOURCE_DIR}/bench/verify_paths.py" $<TARGET_FILE:uet_command>)

@@ -8,11 +8,11 @@ import time
 import ses
 from codes import ACK_TYPES, REQUEST_TYPES, Control, Nack, NextHeader, Opcode, PdsType, ReturnCode
 from pdc import NO_SES_RESPONSE, NUMBERED_CONTROLS, Pdc
+from programs import PATIENCE_SECONDS
 from sequence import answered_psn, psn_add
 from window import SendWindow
 from wire import decode, encode
 
-PATIENCE_SECONDS = 3
 POLL_SECONDS = 0.005
 DEFAULT_START_PSN = 0x12345678  # A multiple of 8, so the first few PSNs share one aligned SACK bitmap.
 

@@ -1,11 +1,4 @@
-"""Checks the echo server against a separately written UET peer.
-
-Usage: python3 test_interop.py PATH_TO_echo_server [unittest arguments]
-"""
-
-import sys
-
-sys.dont_write_bytecode = True  # Keeps the imports below from littering the source tree.
+"""Checks the echo server against a separately written UET peer."""
 
 import contextlib
 import random
@@ -15,8 +8,8 @@ import ses
 from codes import AckAsks, Control, Nack, Opcode, PdsType, ResponseOpcode, ReturnCode
 from pdc import unused_identifier
 from peer import Peer
+from programs import Running
 from sequence import PSN_SPACE, psn_add, sacked_beyond_cack
-from server_process import running_echo_server
 from wire import Header, encode
 
 SERVER_WINDOW = 4096
@@ -28,14 +21,23 @@ STRAGGLER_SECONDS = 0.02
 TAG = 0x0123456789ABCDEF
 HEADER_DATA = 0xFEDCBA9876543210
 
-server_program = None
 server_address = None
 run_resources = contextlib.ExitStack()
 
 
+@contextlib.contextmanager
+def running_echo_server():
+    """Yields the server's address. A crash, or a sanitizer's report, fails the run when the server is stopped."""
+    with Running("echo_server", "127.0.0.1:0") as server:
+        host, port = server.address.split(":")
+        yield host, int(port)
+        server.stop()
+        server.lines(ended_with=0)
+
+
 def setUpModule():
     global server_address
-    server_address = run_resources.enter_context(running_echo_server(server_program))
+    server_address = run_resources.enter_context(running_echo_server())
 
 
 def tearDownModule():
@@ -254,7 +256,7 @@ class Nacks(InteropTest):
 
     def test_unknown_destination_pdc_draws_inv_dpdcid(self):
         # Only a new server is sure not to be using the identifier.
-        with running_echo_server(server_program) as address:
+        with running_echo_server() as address:
             self.connect_to(address)
             request = self.request(b"lost").with_pds(syn=0, dpdcid=0x1234)
             self.assertEqual(self.assert_nacked_and_not_echoed(request, Nack.INV_DPDCID).pds.spdcid, 0)
@@ -438,7 +440,4 @@ class MalformedDatagrams(InteropTest):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    server_program = sys.argv.pop(1)
     unittest.main()

@@ -10,8 +10,6 @@ if(UET_WITH_OPENSSL)
   set(keyed keys)
 endif()
 foreach(suite restarts pauses echo_server commands services terminal dump dump_sizes tcpdump multicore ${launched} ${keyed})
-  uet_test(process_${suite} "${CMAKE_COMMAND}" -E env "UET_PROGRAMS=$<TARGET_FILE_DIR:traffic_peer>"
-           "UET_SANITIZE=${UET_SANITIZE}"
-           ${python} "${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py")
+  uet_process_test(process_${suite} test_${suite}.py)
 endforeach()
 uet_test(simulated_incast $<TARGET_FILE:simulated_incast>)

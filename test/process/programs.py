@@ -1,8 +1,10 @@
 """Starts the built programs, found in the directory that UET_PROGRAMS names, and watches them."""
 
+import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -19,6 +21,22 @@ def command(program, *arguments):
 
 def run(*argv):
     return subprocess.run(command(*argv), capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+
+
+def scratch_directory(test):
+    """It is removed when the test ends."""
+    directory = tempfile.TemporaryDirectory()
+    test.addCleanup(directory.cleanup)
+    return Path(directory.name)
+
+
+@contextlib.contextmanager
+def silent_socket():
+    """Yields a socket that answers nothing, and its address."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        silent.settimeout(PATIENCE_SECONDS)
+        yield silent, "{}:{}".format(*silent.getsockname())
 
 
 def wait_until(what, condition, period=0.001):

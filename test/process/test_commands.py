@@ -1,13 +1,11 @@
 """The commands as a user types them: what they print, and how they fail."""
 
 import concurrent.futures
-import contextlib
 import json
 import re
-import socket
 import unittest
 
-from programs import Running, run
+from programs import Running, run, silent_socket
 
 BRIEFLY = ("--seconds", 0.05)
 
@@ -16,11 +14,11 @@ MISTYPED_ADDRESSES = {
     "": "it is empty",
     "127.0.0.1:99999": "the port must be a number",
     "127.0.0.1:http": "the port must be a number",
-    "127.0.0.256:4793": "four numbers from 0 to 255",
-    "4793": "write :4793",
-    "[::1:4793": "the ']' is missing",
-    "udp://127.0.0.1:4793": "no scheme",
-    "127.0.0.1,4793": "a host name has only",
+    "127.0.0.256:PORT": "four numbers from 0 to 255",
+    "PORT": "for a port alone",
+    "[::1:PORT": "the ']' is missing",
+    "udp://127.0.0.1:PORT": "no scheme",
+    "127.0.0.1,PORT": "a host name has only",
 }
 
 
@@ -34,13 +32,6 @@ def servers_on(address):
 
 def available_backends():
     return re.findall(r"^(\w+) +available", run("uet", "info").stdout, re.MULTILINE)
-
-
-@contextlib.contextmanager
-def silent_address():
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as silent:
-        silent.bind(("127.0.0.1", 0))
-        yield "{}:{}".format(*silent.getsockname())
 
 
 class CommandTest(unittest.TestCase):
@@ -116,8 +107,11 @@ class Success(CommandTest):
 
 class Failure(CommandTest):
     def test_mistyped_address_is_quoted_with_its_mistake(self):
-        for address, mistake in MISTYPED_ADDRESSES.items():
-            self.assert_all_fail(clients_of(address) + servers_on(address), "invalid address", f'"{address}"', mistake)
+        with silent_socket() as (silent, _):
+            for pair in MISTYPED_ADDRESSES.items():
+                address, mistake = (each.replace("PORT", str(silent.getsockname()[1])) for each in pair)
+                commands = clients_of(address) + servers_on(address)
+                self.assert_all_fail(commands, "invalid address", f'"{address}"', mistake)
 
     def test_port_zero_is_no_destination(self):
         self.assert_all_fail(clients_of("127.0.0.1:0"), "port cannot be 0")
@@ -130,7 +124,7 @@ class Failure(CommandTest):
             self.assert_all_fail(servers_on(server.address), f"cannot bind {server.address}", "in use")
 
     def test_server_that_never_answers_is_named(self):
-        with silent_address() as address:
+        with silent_socket() as (_, address):
             self.assert_all_fail(clients_of(address), "timed out", "no answer from", address)
 
     def test_job_mismatch_names_both_jobs(self):
@@ -148,7 +142,7 @@ class Failure(CommandTest):
                                  "protection mismatch", "we have protection CRC", "has protection none")
 
     def test_bad_option_is_named(self):
-        with silent_address() as address:
+        with silent_socket() as (_, address):
             for option, value in (("--test", "speed"), ("--size", "4GiB"), ("--size", "-1"), ("--seconds", "0"),
                                   ("--seconds", "nan"), ("--backend", "tcp"), ("--job", "many")):
                 self.assert_all_fail([("uet", "perf", address, option, value)], option, status=2)

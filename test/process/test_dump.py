@@ -5,12 +5,11 @@ import os
 import random
 import struct
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
 from captures import COOKED, COOKED2, ETHERNET, RAW, contents, dump, framed, ipv4, ipv6, pcap, pcapng, udp
-from programs import Running, command, run
+from programs import Running, command, run, scratch_directory
 
 ACK = bytes.fromhex("3800fffe01020304000a000b")
 
@@ -25,9 +24,7 @@ def send(psn, data, total=None, offset=0):
 
 class DumpTest(unittest.TestCase):
     def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.path = Path(scratch.name) / "a capture"
+        self.path = scratch_directory(self) / "a capture"
 
     def dump_of(self, capture, *options):
         self.path.write_bytes(capture)

@@ -2,18 +2,15 @@
 
 import json
 import stat
-import tempfile
 import unittest
-from pathlib import Path
 
-from programs import Running, run
+from programs import Running, run, scratch_directory
 
 
 class KeyTest(unittest.TestCase):
     def setUp(self):
-        directory = tempfile.TemporaryDirectory()
-        self.addCleanup(directory.cleanup)
-        self.key, self.other = Path(directory.name, "a key"), Path(directory.name, "other")
+        directory = scratch_directory(self)
+        self.key, self.other = directory / "a key", directory / "other"
         for file in (self.key, self.other):
             self.assertEqual(run("uet", "keygen", file).returncode, 0)
 

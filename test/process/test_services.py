@@ -5,12 +5,10 @@ import random
 import re
 import signal
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-from programs import PATIENCE_SECONDS, Running, command, run, wait_until
-from test_terminal import AtTerminal
+from programs import PATIENCE_SECONDS, Running, command, run, scratch_directory, silent_socket, wait_until
+from terminal import AtTerminal
 
 ANY_PORT = "127.0.0.1:0"
 
@@ -47,10 +45,10 @@ class KeyValue(unittest.TestCase):
 
 class ReplicatedLog(unittest.TestCase):
     def setUp(self):
+        self.commits = scratch_directory(self) / "commits"
         self.stack = contextlib.ExitStack()
         self.addCleanup(self.stack.close)
         self.followers = [self.follower(ANY_PORT) for _ in range(2)]
-        self.commits = Path(self.stack.enter_context(tempfile.TemporaryDirectory())) / "commits"
         self.leader = self.stack.enter_context(
             started("replicated_log", "lead", *(each.address for each in self.followers),
                     stdout=self.stack.enter_context(self.commits.open("w"))))
@@ -103,9 +101,8 @@ class ReplicatedLog(unittest.TestCase):
 
 class FileCopy(unittest.TestCase):
     def setUp(self):
-        directory = tempfile.TemporaryDirectory()
-        self.addCleanup(directory.cleanup)
-        self.source, self.copy = Path(directory.name) / "source", Path(directory.name) / "copy"
+        directory = scratch_directory(self)
+        self.source, self.copy = directory / "source", directory / "copy"
 
     def test_files_arrive_whole_with_matching_checksums(self):
         for content in (b"", b"123456789", random.Random(0).randbytes(20_000_001)):
@@ -139,10 +136,11 @@ class FileCopy(unittest.TestCase):
         self.assertFalse(self.copy.exists())
 
     def test_missing_files_are_named(self):
-        for argv in (("send", "127.0.0.1:9", self.source), ("receive", ANY_PORT, self.source / "below")):
-            result = run("file_copy", *argv)
-            self.assertEqual(result.returncode, 1)
-            self.assertIn(str(self.source), result.stderr)
+        with silent_socket() as (_, address):
+            for argv in (("send", address, self.source), ("receive", ANY_PORT, self.source / "below")):
+                result = run("file_copy", *argv)
+                self.assertEqual(result.returncode, 1)
+                self.assertIn(str(self.source), result.stderr)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,10 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
 
 from captures import contents, dump
-from programs import PATIENCE_SECONDS, Running, run, wait_until
+from programs import PATIENCE_SECONDS, Running, run, scratch_directory, wait_until
 
 SKIPPED = 77
 INSIDE = "UET_IN_NAMESPACE"
@@ -39,9 +37,8 @@ def tcpdump(path, *options):
 
 class RealCaptures(unittest.TestCase):
     def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.theirs, self.ours = Path(scratch.name) / "tcpdump.pcap", Path(scratch.name) / "own.pcap"
+        directory = scratch_directory(self)
+        self.theirs, self.ours = directory / "tcpdump.pcap", directory / "own.pcap"
 
     def record(self, where, options, test, size, *flags):
         """The packets that the client sent, as tcpdump and as its own endpoint saw them."""
@@ -49,7 +46,8 @@ class RealCaptures(unittest.TestCase):
             done = run("uet", "perf", server.address, "--test", test, "--size", size, "--in-flight", 8, "--seconds", 0.001,
                        "--verify", "--capture", self.ours, *flags)
             self.assertEqual(done.returncode, 0, done.stderr)
-        return [[each for each in dump(path, *({"--crc"} & set(flags))) if each["udp.dport"] == 4793] for path in (self.theirs, self.ours)]
+        dumps = (dump(path, *({"--crc"} & set(flags))) for path in (self.theirs, self.ours))
+        return [[each for each in packets if each["udp.dport"] == 4793] for packets in dumps]
 
     def test_batches_split_into_the_very_packets_that_were_sent(self):
         cooked = ("-i", "any", "-y", "LINUX_SLL")
@@ -76,7 +74,9 @@ class RealCaptures(unittest.TestCase):
 
     def test_short_snapshot_still_shows_the_headers(self):
         theirs, ours = self.record("127.0.0.1", ("-i", "lo", "-s", "128"), "bandwidth", 50_000)
-        self.assertLessEqual({each.get("pds.psn") for each in theirs} - {None}, {each.get("pds.psn") for each in ours})
+        shown = {each["pds.psn"] for each in theirs if "pds.psn" in each}
+        self.assertTrue(shown)
+        self.assertLessEqual(shown, {each.get("pds.psn") for each in ours})
         self.assertTrue(any("more of this batch not captured" in each.get("note", "") for each in theirs))
 
     def test_tcpdump_finds_the_checksums_of_our_own_capture_right(self):
@@ -84,7 +84,7 @@ class RealCaptures(unittest.TestCase):
             self.record(where, ("-i", "lo"), "latency", 33)
             with open(self.ours, "rb") as file:
                 listing = subprocess.run(["tcpdump", "-nvvr", "-"], stdin=file, capture_output=True, text=True).stdout
-            self.assertEqual(listing.count("udp sum ok"), len(dump(self.ours)))
+            self.assertTrue(0 < listing.count("udp sum ok") == len(dump(self.ours)), listing)
             self.assertNotIn("bad cksum", listing)
 
 

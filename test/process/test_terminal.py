@@ -1,48 +1,13 @@
 """The uet command at a terminal: help, progress and Ctrl-C."""
 
-import os
-import pty
 import re
-import select
 import shlex
 import signal
-import socket
 import subprocess
 import unittest
 
-from programs import PATIENCE_SECONDS, Running, command, run
-
-
-class AtTerminal:
-    """A command whose stderr is a terminal. Leaving the `with` block kills it."""
-
-    def __init__(self, *argv):
-        self._screen, terminal = pty.openpty()
-        self._child = subprocess.Popen(command(*argv), stdout=subprocess.PIPE, stderr=terminal, text=True)
-        os.close(terminal)
-        self.shown = ""
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self._child.kill()
-        self._child.communicate()
-        os.close(self._screen)
-
-    def await_screen(self, pattern):
-        while not re.search(pattern, self.shown):
-            if not select.select([self._screen], [], [], PATIENCE_SECONDS)[0]:
-                raise AssertionError(f"the screen never matched {pattern}: {self.shown!r}")
-            self.shown += os.read(self._screen, 4096).decode()
-
-    def read_line(self):
-        return self._child.stdout.readline()
-
-    def interrupt(self):
-        """Returns its exit status and the rest of its stdout."""
-        self._child.send_signal(signal.SIGINT)
-        return self._child.wait(PATIENCE_SECONDS), self._child.stdout.read()
+from programs import Running, command, run, silent_socket
+from terminal import AtTerminal
 
 
 class Help(unittest.TestCase):
@@ -55,8 +20,9 @@ class Help(unittest.TestCase):
             examples = re.findall(r"\buet (.*)", text.partition("Examples:")[2])
             self.assertTrue(examples, name)
             for verb, *words in map(shlex.split, examples):
+                listed = re.findall(r"(?<![\w-])--?\w[\w-]*", helps[verb].partition("Examples:")[0])
                 for option in (word for word in words if re.match(r"--?\w", word)):
-                    self.assertIn(option, helps[verb].partition("Examples:")[0])
+                    self.assertIn(option, listed)
 
     def test_mistyped_command_is_named(self):
         done = run("uet", "pref")
@@ -83,7 +49,8 @@ class CtrlC(unittest.TestCase):
             self.assertEqual(server.stop(signal.SIGINT), 0)
 
     def test_ping_prints_its_summary(self):
-        with Running("echo_server", "127.0.0.1:0") as server, AtTerminal("uet", "ping", server.address, "-i", 600) as client:
+        with Running("echo_server", "127.0.0.1:0") as server, \
+                AtTerminal("uet", "ping", server.address, "-i", 600) as client:
             while "reply from" not in (line := client.read_line()):
                 self.assertTrue(line)
             status, output = client.interrupt()
@@ -91,13 +58,10 @@ class CtrlC(unittest.TestCase):
         self.assertRegex(output, r"\A1 answered")
 
     def test_client_of_a_silent_server_ends_quietly(self):
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as silent:
-            silent.bind(("127.0.0.1", 0))
-            silent.settimeout(PATIENCE_SECONDS)
-            with AtTerminal("uet", "ping", "{}:{}".format(*silent.getsockname()), "-W", 600, "-v") as client:
-                client.await_screen(r"info: open on (uring|socket)")
-                silent.recv(1)
-                self.assertEqual(client.interrupt(), (130, ""))
+        with silent_socket() as (silent, address), AtTerminal("uet", "ping", address, "-W", 600, "-v") as client:
+            client.await_screen(r"info: open on (uring|socket)")
+            silent.recv(1)
+            self.assertEqual(client.interrupt(), (130, ""))
 
 
 if __name__ == "__main__":

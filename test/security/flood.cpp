@@ -123,11 +123,9 @@ void withstand_flood(endpoint_options options) {
 
 }  // namespace
 
-#if UET_WITH_OPENSSL
-TEST_CASE("flood: with a key, transfers finish and memory stays under 256 MiB") {
+TEST_CASE("flood: with a key, transfers finish and memory stays under 256 MiB" * doctest::skip(!UET_WITH_OPENSSL)) {
   withstand_flood({.key_file = fresh_key{}.name()});
 }
-#endif
 
 TEST_CASE("flood: without a key, transfers finish and memory stays under 256 MiB") { withstand_flood({}); }
 

@@ -25,8 +25,8 @@ bytes opening_noop() {
 void check_patternless(const std::vector<std::uint64_t>& values) {
   std::set<std::uint64_t> steps;
   for (std::size_t i = 1; i < values.size(); ++i) steps.insert(values[i] - values[i - 1]);
+  CHECK(std::set(values.begin(), values.end()).size() == values.size());
   CHECK(steps.size() + 1 == values.size());
-  CHECK(values.size() >= 10);
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(crowded_bed, "limits: stored responses and partial messages ar
   constexpr std::size_t limit = pds::receiver::max_stored_responses;
   constexpr std::uint16_t contexts = 70;
   prove(nobody());
-  net.filter = [this](sim::datagram& packet) { return packet.to == nobody() ? dropped : sim::fate{}; };
+  net.filter = [](sim::datagram& packet) { return packet.to == nobody() ? dropped : sim::fate{}; };
   for (std::uint16_t id = 1; id <= contexts; ++id) {
     for (std::uint16_t i = 0; i < 4000; ++i)
       forge(nobody(), first_of_message(syn_header(id, i), 8, 0xffff'ffff, unwanted_tag));

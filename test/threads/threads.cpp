@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <asio/bind_cancellation_slot.hpp>
 #include <asio/bind_executor.hpp>
 #include <asio/post.hpp>
@@ -5,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "support/outcome.hpp"
+#include "support/errors.hpp"
 #include "support/pattern.hpp"
 #include "support/skip.hpp"
 #include "support/use_future.hpp"
@@ -228,12 +230,19 @@ TEST_CASE("threads: endpoints come and go on many strands of one running context
   }
 }
 
-TEST_CASE("threads: a message may outlast its thread's other storage") {
-  std::jthread{[] {
-    thread_local message made_first;
-    made_first = message{"freed after the thread's cache has gone"};
-    const message fills_the_cache{"x"};
-  }};
+TEST_CASE("threads: one that ends gives back its cache, and a message that outlasts the cache" *
+          doctest::skip(UET_SANITIZED)) {
+  const auto heap_in_use = [] {
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+  };
+  const std::size_t before = heap_in_use();
+  std::jthread{[&] {
+    thread_local const message outlasts_the_cache{8 * mib};
+    { const message goes_to_the_cache{8 * mib}; }
+    CHECK(heap_in_use() > before + 12 * mib);
+  }}.join();
+  CHECK(heap_in_use() < before + 4 * mib);
 }
 
 }  // namespace

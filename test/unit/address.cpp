@@ -89,14 +89,17 @@ TEST_CASE("address: random text is refused, or prints as something that means th
   const std::vector<std::string> pieces{"[", "]",  ":", "::",      "%",  ".",    "0",    "1",        "fe80",
                                         " ", "lo", "*", "1.2.3.4", "80", "ffff", "\xff", "\xf0\x9f", "::ffff:"};
   std::mt19937 random{4};
+  int accepted = 0;
   for (int attempt = 0; attempt < 5000; ++attempt) {
     std::string text;
     for (auto count = random() % 6; count != 0; --count) text += pieces[random() % pieces.size()];
     CAPTURE(text);
     if (const std::string printed = parsed(text); !mentions(printed, "invalid address")) {
       CHECK(address::parse(printed) == address::parse(text));
+      ++accepted;
     }
   }
+  CHECK(accepted > 100);
   CHECK(mentions(parsed("::ffff:192.0.2.1%1"), "invalid address"));
 }
 

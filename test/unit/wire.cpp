@@ -16,13 +16,16 @@ bytes random_bytes(std::mt19937& random, std::size_t size) {
 template <class Check>
 void for_random_packets(unsigned seed, int attempts, Check check) {
   std::mt19937 random{seed};
+  int checked = 0;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const bytes datagram = random_bytes(random, random() % 140);
     if (wire::packet decoded; wire::decode(datagram, decoded)) {
       INFO(hex(datagram));
       check(datagram, decoded);
+      ++checked;
     }
   }
+  CHECK(checked > attempts / 20);
 }
 
 TEST_CASE("codec: whatever decodes keeps every field through a round trip, and loses only reserved bits") {

@@ -1,0 +1,1 @@
+uet_process_test(interop test_interop.py)
