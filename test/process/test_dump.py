@@ -12,6 +12,7 @@ from captures import COOKED, COOKED2, ETHERNET, RAW, contents, dump, framed, ipv
 from programs import Running, command, run, scratch_directory
 
 ACK = bytes.fromhex("3800fffe01020304000a000b")
+ETHERNET_MTU, VERBS_MTU = 1408, 4040  # As Payload MTUs.
 
 
 def send(psn, data, total=None, offset=0):
@@ -103,7 +104,7 @@ class Batches(DumpTest):
 
     def test_long_message_is_split_at_any_payload_mtu(self):
         data = random.Random(2).randbytes(20000)
-        for mtu in (1024, 2048, 4096, 8192):
+        for mtu in (256, 1024, ETHERNET_MTU, 2048, VERBS_MTU, 4096, 8192):
             offsets = range(0, len(data), mtu)
             packets = [send(at, data[at:at + mtu], len(data), at) for at in offsets]
             found = self.dump_payload(b"".join(packets))
@@ -111,6 +112,16 @@ class Batches(DumpTest):
             self.assertEqual("".join(each["data"][2:] for each in found), data.hex())
             [alone] = self.dump_payload(packets[0])
             self.assertNotIn("note", alone)
+
+    def test_first_packet_of_a_long_message_is_split_from_the_ack_behind_it(self):
+        found = self.dump_payload(send(0, random.Random(4).randbytes(ETHERNET_MTU), 20000) + ACK)
+        self.assertEqual([each["data_len"] for each in found], [ETHERNET_MTU, 0])
+
+    def test_data_of_a_lone_first_packet_is_not_taken_for_headers(self):
+        dice = random.Random(5)
+        sizes = [ETHERNET_MTU, VERBS_MTU, 8192] * 50
+        found = self.dump_of(pcap([ipv4(udp(send(0, dice.randbytes(size), 20000))) for size in sizes]))
+        self.assertEqual([(each["data_len"], each.get("note")) for each in found], [(size, None) for size in sizes])
 
     def test_encrypted_batch_is_split_where_its_header_repeats(self):
         dice = random.Random(3)

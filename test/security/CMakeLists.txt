@@ -1,7 +1,7 @@
 # These cases run on the protocol tests' bed, and share their program to save compiling it again.
-target_sources(test_protocol PRIVATE forged_sources.cpp key_file.cpp limits.cpp waiting_reads.cpp)
+target_sources(test_protocol PRIVATE forged_sources.cpp key_file.cpp limits.cpp)
 if(UET_WITH_OPENSSL)
-  target_sources(test_protocol PRIVATE encryption.cpp handshake.cpp unused_sessions.cpp)
+  target_sources(test_protocol PRIVATE encryption.cpp handshake.cpp)
   target_link_libraries(test_protocol PRIVATE OpenSSL::Crypto)
 endif()
 

@@ -282,4 +282,19 @@ TEST_CASE_FIXTURE(keyed_bed, "encryption: it works behind port mapping, and reco
   b.destroy();
 }
 
+TEST_CASE("encryption: packets withheld from the start of a session are taken only while its keys may live") {
+  for (const duration delay : {170s, 190s}) {
+    CAPTURE(delay);
+    keyed_bed t;
+    std::vector<sim::datagram> withheld;
+    t.net.filter = record(is_traffic, withheld, dropped);
+    t.get(t.a.send_datagram(t.b, message{"late"}));
+    t.net.run_for(delay);
+    for (const sim::datagram& each : withheld) t.net.inject(each);
+    const operation<message> arrival = t.b.recv_datagram({.timeout = 1s});
+    t.wait(arrival);
+    CHECK(arrival.succeeded() == (delay < 180s));
+  }
+}
+
 }  // namespace uet::test
