@@ -15,6 +15,7 @@ constexpr int reads_per_turn = 8;
 constexpr std::size_t packets_per_turn = 256;
 /// What they send leaves at the end of the turn, so a long turn would leave the peer idle.
 constexpr std::size_t handlers_per_turn = 256;
+constexpr std::size_t bulky_batch = std::size_t{32} << 10;
 /// A packet that comes while we are going round through Asio waits for it, so we poll for a while between rounds.
 constexpr duration polling_slice = 12us;
 
@@ -36,7 +37,8 @@ void driver::check(const endpoint_options& options) {
   const auto require = [](bool holds, const char* rule) {
     if (!holds) throw std::system_error{failure(errc::invalid_option, rule)};
   };
-  require(std::has_single_bit(options.max_payload) && options.max_payload >= 1024 && options.max_payload <= 8192,
+  require(std::has_single_bit(options.max_payload) && options.max_payload >= 1024 &&
+              options.max_payload <= wire::max_payload,
           "max_payload must be 1024, 2048, 4096 or 8192");
   require(options.source_ports >= 1 && options.source_ports <= 256, "source_ports must be from 1 to 256");
   require(options.spray_batch >= 1 && options.spray_batch <= 64, "spray_batch must be from 1 to 64");
@@ -144,7 +146,7 @@ void driver::run() {
   read_clock();
   const bool alone =
       registry_ != nullptr && registry_->size() == 1;  // Or we might be waiting for the very next handler.
-  const time_point slice_end = alone ? now_ + polling_slice : now_;
+  const time_point slice_end = alone && !policy_.core_is_shared() ? now_ + polling_slice : now_;
   bool active = turn();
   while (!active && polling_ && now_ < slice_end) {
     read_clock();
@@ -156,11 +158,15 @@ void driver::run() {
 
   bool again = engine_.has_work() || (host_ && host_->link().backlogged());
   if (host_ && policy_.keep_polling(now_)) {
-    again = true;
     if (!std::exchange(polling_, true)) {
       host_->stay_awake();
       host_->link().begin_polling();
     }
+    if (alone && !again && policy_.should_yield(now_)) {
+      host_->yield();
+      policy_.on_yield(now_, host_->now());
+    }
+    again = true;
   } else {
     polling_ = false;
   }
@@ -175,9 +181,11 @@ void driver::run() {
 // Packets come before timers, so that a pause of our own is not taken for the peer's silence.
 bool driver::turn() {
   const time_point started = now_;
+  handlers_left_ = handlers_per_turn;
   std::size_t events = receive();
   events += engine_.fire_timers();
-  events += run_handlers();
+  run_handlers();
+  events += handlers_per_turn - handlers_left_;
   if (events == 0 && !engine_.has_work()) return false;
   read_clock();
   engine_.transmit();
@@ -194,22 +202,24 @@ std::size_t driver::receive() {
     for (const incoming_batch& batch : host_->link().receive()) {
       if (capture_) capture_->record_received(batch, host_->now());
       packets += engine_.receive(batch);
+      // A loop of receives then has its next one posted, and the message that follows is not copied twice.
+      if (batch.bytes.size() < bulky_batch) continue;
+      run_handlers();
+      if (!host_) return packets;
     }
     if (!host_->link().backlogged()) break;
   }
   return packets;
 }
 
-std::size_t driver::run_handlers() {
+void driver::run_handlers() {
   if (engine_.closed()) release_host();  // The port is free by the time `close` completes.
   if (reporter_) report();               // First, since a handler that learns of a failure may end the program.
-  std::size_t count = 0;
-  for (; count < handlers_per_turn; ++count) {
+  for (; handlers_left_ != 0; --handlers_left_) {
     detail::pending* const handler = engine_.pop_ready();
     if (handler == nullptr) break;
     handler->invoke();
   }
-  return count;
 }
 
 void driver::report() {

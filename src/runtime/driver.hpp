@@ -68,7 +68,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   void run();
   bool turn();
   std::size_t receive();
-  std::size_t run_handlers();
+  void run_handlers();
   void report();
   void release_host();
 
@@ -85,6 +85,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   std::unique_ptr<link::capture> capture_;  ///< Null without a capture file.
   driver_registry* registry_ = nullptr;
   time_point now_;
+  std::size_t handlers_left_ = 0;  ///< Of this turn.
   bool running_ = false;
   bool posted_ = false;
   bool polling_ = false;

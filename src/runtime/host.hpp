@@ -29,6 +29,8 @@ class host {
   virtual void sleep(driver& sleeper, time_point deadline) = 0;
   /// No sleep is coming for a while.
   virtual void stay_awake() {}
+  /// Lets any other thread that is waiting for this core run.
+  virtual void yield() {}
   /// Looks a name up without blocking, and calls `done` from the executor.
   virtual void resolve(const link::host_and_port& name, resolve_handler done) = 0;
 };

@@ -5,6 +5,7 @@
 #include <asio/ip/udp.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/steady_timer.hpp>
+#include <thread>
 
 #include "base/failure.hpp"
 #include "runtime/destinations.hpp"
@@ -72,6 +73,8 @@ class system_host final : public host {
     }
     alarms_->reading = {};
   }
+
+  void yield() override { std::this_thread::yield(); }
 
   // Asio runs getaddrinfo on a thread of its own, started by the first name that is not numeric.
   void resolve(const link::host_and_port& name, resolve_handler done) override {
