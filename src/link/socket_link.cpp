@@ -96,22 +96,19 @@ void socket_link::try_other_ways(outgoing_batch& batch) {
 void socket_link::send_whole(std::span<outgoing_batch> batches) {
   std::size_t count = 0;
   const udp_socket* through = &socket_;
-  const auto submit_pending = [&] {
-    if (count != 0) submit(through->get(), {outgoing_.data(), std::exchange(count, 0)}, submissions_);
-  };
   for (outgoing_batch& batch : batches) {
     if (const int fault = sizes_.send_fault ? sizes_.send_fault(batch) : 0) {
       batch.error = {fault, std::system_category()};
       continue;
     }
     const udp_socket& best = socket_for(batch.path);
-    if (&best != through || count == max_submissions) submit_pending();
+    if (&best != through || count == max_submissions) submit(*through, std::exchange(count, 0));
     through = &best;
     submissions_[count].batch = &batch;
     outgoing_[count].msg_hdr = best.describe(batch, submissions_[count].storage);
     ++count;
   }
-  submit_pending();
+  submit(*through, count);
 }
 
 void socket_link::send_singly(outgoing_batch& batch) {
@@ -138,13 +135,13 @@ void socket_link::send_singly(outgoing_batch& batch) {
   batch.error = failed != singles_.end() ? failed->error : std::error_code{};
 }
 
-void socket_link::submit(int through, std::span<mmsghdr> messages, std::span<const submission> of) {
-  for (std::size_t next = 0; next < messages.size();) {
-    const int sent = send_messages(through, messages.subspan(next));
+void socket_link::submit(const udp_socket& through, std::size_t count) {
+  for (std::size_t next = 0; next < count;) {
+    const int sent = send_messages(through.get(), std::span{outgoing_}.subspan(next, count - next));
     if (sent > 0) {
       next += static_cast<std::size_t>(sent);
     } else if (errno != EINTR) {
-      of[next++].batch->error = {errno, std::system_category()};  // The error is this destination's alone.
+      submissions_[next++].batch->error = {errno, std::system_category()};  // The error is this destination's alone.
     }
   }
 }

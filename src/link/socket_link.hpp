@@ -20,13 +20,12 @@ namespace uet::link {
 
 /// Sizes that users need not choose, and the places where tests stand in for the kernel.
 struct tuning {
-  unsigned ring_entries = 64;
   unsigned receive_buffers = 8;  ///< A power of two.
   /// The most that GRO hands over, with room for what io_uring puts in front of it.
   std::size_t buffer_size = (std::size_t{64} << 10) + 256;
   /// Each returns an errno to take the place of the call, or 0 to let it happen.
   std::function<int(const outgoing_batch&)> send_fault;
-  std::function<int(unsigned entries)> ring_fault;
+  std::function<int()> ring_fault;
   const verbs::calls* verbs_calls = nullptr;  ///< Null for libibverbs itself.
 };
 
@@ -51,14 +50,6 @@ class socket_link : public link {
   int side_descriptor() const final { return pool_ ? pool_->wait_descriptor() : -1; }
 
  protected:
-  struct submission {
-    outgoing_batch* batch;
-    envelope storage;
-  };
-
-  /// Hands every message to the kernel without blocking, and sets the error of each batch that it refuses.
-  virtual void submit(int through, std::span<mmsghdr> messages, std::span<const submission> of);
-
   const udp_socket& socket() const { return socket_; }
   const tuning& sizes() const { return sizes_; }
   std::span<std::byte> buffer(std::size_t index) const {
@@ -73,6 +64,11 @@ class socket_link : public link {
   bool backlogged_ = false;
 
  private:
+  struct submission {
+    outgoing_batch* batch;
+    envelope storage;
+  };
+
   static constexpr std::size_t max_submissions = 64;
   /// They follow the main socket's buffers, which io_uring may have lent to the kernel.
   static constexpr std::size_t side_buffers = 8;
@@ -82,6 +78,8 @@ class socket_link : public link {
   /// Fills at most `most` buffers from `first` on, and returns how many.
   std::size_t read_from(const udp_socket& source, std::size_t first, std::size_t most);
   void send_whole(std::span<outgoing_batch> batches);
+  /// Hands the first `count` of `outgoing_` to the kernel, and sets the error of each batch that it refuses.
+  void submit(const udp_socket& through, std::size_t count);
   void send_singly(outgoing_batch& batch);
   void try_other_ways(outgoing_batch& batch);
   bool may_segment(const outgoing_batch& batch) const;

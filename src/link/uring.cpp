@@ -9,7 +9,7 @@ namespace uet::link {
 namespace {
 
 constexpr std::size_t buffer_ring_bytes = 4096;  // One page describes 256 buffers.
-constexpr unsigned fewest_entries = 4;
+constexpr unsigned ring_entries = 4;
 
 // liburing maps and unmaps by raw system calls, which ThreadSanitizer does not see. This shows it that a ring which
 // takes over another's addresses comes after that one.
@@ -42,14 +42,11 @@ uring::uring(const tuning& sizes) : buffer_count_(sizes.receive_buffers) {
 
 // Rings may count against the locked-memory limit, which all of a user's processes share.
 void uring::set_up(const tuning& sizes) {
-  int result = -ENOMEM;
-  for (unsigned entries = sizes.ring_entries; result == -ENOMEM && entries >= fewest_entries; entries /= 4) {
-    // Room for every send, every buffer, and the end and the cancellation of the receive: it cannot overflow.
-    io_uring_params parameters{.cq_entries = entries + buffer_count_ + 4,
-                               .flags = IORING_SETUP_CQSIZE | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN};
-    const int fault = sizes.ring_fault ? sizes.ring_fault(entries) : 0;
-    result = fault != 0 ? -fault : io_uring_queue_init_params(entries, &ring_, &parameters);
-  }
+  // Room for every buffer, and the end and the cancellation of the receive: it cannot overflow.
+  io_uring_params parameters{.cq_entries = buffer_count_ + ring_entries,
+                             .flags = IORING_SETUP_CQSIZE | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN};
+  const int fault = sizes.ring_fault ? sizes.ring_fault() : 0;
+  const int result = fault != 0 ? -fault : io_uring_queue_init_params(ring_entries, &ring_, &parameters);
   check(result, result == -ENOMEM ? "io_uring_setup (raise `ulimit -l`)"
                                   : "io_uring_setup (seccomp or kernel.io_uring_disabled may forbid it)");
   std::ignore = rings_ended.load(std::memory_order_acquire);

@@ -26,7 +26,6 @@ class uring {
 
   io_uring* get() { return &ring_; }
   int descriptor() const { return ring_.ring_fd; }
-  unsigned entries() const { return ring_.sq.ring_entries; }
   bool has_completions() const { return io_uring_cq_ready(&ring_) != 0; }
 
   /// Submits what is queued if there is no room for more.

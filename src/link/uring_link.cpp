@@ -3,10 +3,10 @@
 namespace uet::link {
 namespace {
 
-// A request's user data is its kind, and above that a generation or the number of a send.
-enum request_kind : std::uint8_t { receiving, sending, cancelling };
+// A request's user data is its kind, and above that a generation.
+enum request_kind : std::uint8_t { receiving, cancelling };
 
-constexpr std::uint64_t user_data(request_kind kind, std::uint64_t number) { return number << 2 | kind; }
+constexpr std::uint64_t user_data(request_kind kind, std::uint64_t generation) { return generation << 1 | kind; }
 
 }  // namespace
 
@@ -32,15 +32,10 @@ link_info uring_link::info() const {
   return facts;
 }
 
-std::size_t uring_link::reap(std::span<const submission> sends) {
-  std::size_t sent = 0;
+void uring_link::reap() {
   for (io_uring_cqe* done = nullptr; io_uring_peek_cqe(ring_->get(), &done) == 0;
        io_uring_cqe_seen(ring_->get(), done)) {
-    const auto kind = static_cast<request_kind>(done->user_data & 3);
-    if (kind == sending) {
-      ++sent;
-      if (done->res < 0) sends[done->user_data >> 2].batch->error = {-done->res, std::system_category()};
-    } else if (kind == receiving) {
+    if ((done->user_data & 1) == receiving) {
       if ((done->flags & IORING_CQE_F_BUFFER) != 0) {
         filled_.push_back({static_cast<std::uint16_t>(done->flags >> IORING_CQE_BUFFER_SHIFT), done->res});
       }
@@ -50,7 +45,6 @@ std::size_t uring_link::reap(std::span<const submission> sends) {
       cancelling_ = false;  // It missed a receive that was running on another thread, so it must be asked again.
     }
   }
-  return sent;
 }
 
 void uring_link::return_buffers() {
@@ -114,22 +108,6 @@ bool uring_link::prepare_to_sleep() {
     entry.user_data = user_data(receiving, ++generation_);
   }
   return (io_uring_sq_ready(ring_->get()) == 0 || ring_->submit() == 0) && !ring_->has_completions();
-}
-
-// MSG_DONTWAIT makes each send finish inside the call, so the kernel never keeps hold of a caller's buffer.
-void uring_link::submit(int through, std::span<mmsghdr> messages, std::span<const submission> of) {
-  if (messages.size() == 1) return socket_link::submit(through, messages, of);
-  for (std::size_t queued = 0, done = 0; done < messages.size(); done += reap(of)) {
-    for (; queued < messages.size() && queued - done < ring_->entries(); ++queued) {
-      io_uring_sqe& entry = ring_->next_entry();
-      io_uring_prep_sendmsg(&entry, through, &messages[queued].msg_hdr, MSG_DONTWAIT);
-      entry.user_data = user_data(sending, queued);
-    }
-    const int result = ring_->submit(1);
-    if (result != 0 && result != -EAGAIN && result != -EBUSY) {
-      throw std::system_error{-result, std::system_category(), "io_uring_enter"};
-    }
-  }
 }
 
 }  // namespace uet::link

@@ -6,7 +6,8 @@
 namespace uet::link {
 
 /// The link on io_uring. While the endpoint sleeps, a multishot receive is armed, so waking brings the data with it.
-/// While it polls, the receive is cancelled and the socket is read directly, which is faster.
+/// While it polls, the receive is cancelled and the socket is read directly, which is faster. So is
+/// `sendmmsg`, and therefore nothing is sent through the ring.
 class uring_link final : public socket_link {
  public:
   uring_link(udp_socket socket, const tuning& sizes, std::unique_ptr<uring> ring);
@@ -24,9 +25,7 @@ class uring_link final : public socket_link {
     int size;
   };
 
-  void submit(int through, std::span<mmsghdr> messages, std::span<const submission> of) override;
-  /// Returns how many sends have completed.
-  std::size_t reap(std::span<const submission> sends = {});
+  void reap();
   void unpack(const filled_buffer& filled);
   void return_buffers();
   void cancel_receive();

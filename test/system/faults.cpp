@@ -88,7 +88,7 @@ TEST_CASE_FIXTURE(loopback, "faults: the smallest socket buffers that the kernel
 }
 
 TEST_CASE_FIXTURE(loopback, "faults: 10,000 sends at once through the smallest rings each complete once") {
-  const link::tuning tiny{.ring_entries = 8, .receive_buffers = 2};
+  const link::tuning tiny{.receive_buffers = 2};
   endpoint client = open("127.0.0.1:0", {}, tiny);
   endpoint server = open("127.0.0.1:0", {}, tiny);
   const peer to_server = client.peer_at(server.local_address());

@@ -195,8 +195,8 @@ TEST_CASE("link: packets carry both DSCP and ECN, and a congestion mark covers a
   }
 }
 
-TEST_CASE("link: many batches pass through a small ring, and the kernel's refusal of one is that one's alone") {
-  const test_link sender{"127.0.0.1:0", {}, {.ring_entries = 8}};
+TEST_CASE("link: of many batches, the kernel's refusal of one is that one's alone") {
+  const test_link sender;
   test_link receiver;
   const bytes data = patterned(100);
   const bytes too_large = patterned(65'535);

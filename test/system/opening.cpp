@@ -14,7 +14,7 @@ TEST_CASE_FIXTURE(loopback, "opening: the back end that was asked for is the one
 TEST_CASE("opening: without io_uring, automatic mode falls back and says why, and a demand for it fails") {
   const address local = address::parse("127.0.0.1:0");
   for (const int fault : {EPERM, ENOSYS, ENOMEM}) {
-    const link::tuning refused{.ring_fault = [fault](unsigned) { return fault; }};
+    const link::tuning refused{.ring_fault = [fault] { return fault; }};
     const std::string cause = UET_WITH_URING ? std::system_category().message(fault) : "no liburing";
     const link_info fallback = link::open_udp(local, {}, refused)->info();
     const link_info plain = link::open_udp(local, {.backend = backend::socket}, refused)->info();
@@ -26,12 +26,6 @@ TEST_CASE("opening: without io_uring, automatic mode falls back and says why, an
     const auto demand = [&] { link::open_udp(local, {.backend = backend::uring}, refused); };
     CHECK(mentions(complaint_of(errc::backend_unavailable, demand), cause));
   }
-}
-
-TEST_CASE_FIXTURE(loopback, "opening: short of locked memory, a smaller ring is tried") {
-  endpoint client = open("127.0.0.1:0", {}, {.ring_fault = [](unsigned entries) { return entries > 4 ? ENOMEM : 0; }});
-  endpoint server = open();
-  transfer(client, server, 1 << 20);
 }
 
 TEST_CASE_FIXTURE(loopback, "opening: an address that cannot be bound is named, with the remedy") {
