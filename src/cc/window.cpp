@@ -27,8 +27,9 @@ constexpr double mark_gain = 0.5;
 constexpr double contended_gain = 2;
 
 // For networks that only drop.
-constexpr double decrease_after_drop = 0.25;
-constexpr duration time_to_gain_a_packet = 50us;
+constexpr double large_decrease_after_drop = 0.25;
+constexpr double small_decrease_after_drop = 0.375;
+constexpr duration time_to_gain_a_packet = 35us;
 constexpr double packets_to_forget_a_drop = 128;
 constexpr double stray_loss_rate = 1.0 / 64;
 constexpr double stray_loss_burst = 8;
@@ -150,9 +151,11 @@ void window::lost(std::size_t cost, time_point now) {
   if (unconfirmed_losses_++ == 0) before_losses_ = size_;
   overloaded_ |= signalled(now);
   undelayed_bytes_ = doubles_until_ = bytes_since_drop_ = 0;
-  if (bytes_to_ignore_ <= 0) resize(size_ - bytes);
-  // A full queue drops just the packet that was gained, so without this no sender would ever yield to another.
-  if (!signalled(now) && path_.ready()) decrease(large ? decrease_after_drop : deepest_decrease, now);
+  // A full queue drops just the packet that was gained, so without a cut no sender would ever yield to another. A small
+  // window that gave up the lost packet as well would be starved by TCP.
+  const bool cuts = !signalled(now) && path_.ready();
+  if (bytes_to_ignore_ <= 0 && (large || !cuts)) resize(size_ - bytes);
+  if (cuts) decrease(large ? large_decrease_after_drop : small_decrease_after_drop, now);
   bytes_to_ignore_ -= bytes;
 }
 
