@@ -5,6 +5,7 @@
 // After <utility>, which Asio 1.22 needs but does not include.
 #include <asio.hpp>
 
+#include "resources.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -50,7 +51,7 @@ int main(int argc, char** argv) try {
   }
   const tcp::endpoint server(asio::ip::make_address(args[1]), static_cast<std::uint16_t>(std::stoul(args[2])));
   const std::size_t size = std::stoul(args[3]);
-  allow_many_descriptors();
+  allow_descriptors(std::stoul(args[5]) + 100);
   asio::io_context io(1);  // The hint lets Asio use its single-thread fast path.
   std::vector<tcp::socket> sockets;
   if (args[0] == "listen") asio::co_spawn(io, accept_clients(io, server, size), rethrow);

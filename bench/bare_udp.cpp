@@ -105,7 +105,7 @@ void flood(bare_socket& socket, std::size_t size, std::size_t payload, double se
   repeat_for(seconds, [&] {
     parts.clear();
     for (std::size_t at = 0; at != packed.size(); at += segment, offset = (offset + payload) % size) {
-      if (payload <= 1536) {
+      if (payload <= 1280) {
         std::memcpy(&packed[at + header_size], &message[offset], payload);
       } else {
         parts.insert(parts.end(), {{&packed[at], header_size}, {&message[offset], payload}});

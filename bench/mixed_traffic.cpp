@@ -18,10 +18,6 @@ constexpr uet::handler_id echo = 2;
 constexpr std::size_t transfer_size = std::size_t{1} << 30;
 constexpr uet::strided pieces{.length = 4096, .stride = 8192, .count = 100'000};
 
-double microseconds_since(steady_clock::time_point start) {
-  return std::chrono::duration<double, std::micro>{steady_clock::now() - start}.count();
-}
-
 asio::awaitable<void> swallow_messages(uet::endpoint& ep, std::span<std::byte> into) {
   for (;;) co_await ep.recv(into);
 }

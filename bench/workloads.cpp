@@ -4,6 +4,7 @@
 #include <deque>
 #include <uet/uet.hpp>
 
+#include "resources.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -139,7 +140,7 @@ int main(int argc, char** argv) try {
   app.add_option("--socket-buffer", work.options.socket_buffer);
   CLI11_PARSE(app, argc, argv);
 
-  allow_many_descriptors();
+  allow_descriptors(4 * rlim_t{work.peers} + 100);
   asio::io_context io{1};
   if (work.listen) {
     serve_workload(io, work);

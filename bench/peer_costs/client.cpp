@@ -1,7 +1,6 @@
 // Measures what connecting, a restart and many idle peers cost, and prints the figures as one JSON object.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 #include <deque>
 #include <vector>
 
+#include "../resources.hpp"
 #include "protocol.hpp"
 
 namespace peer_costs {
@@ -25,10 +25,6 @@ constexpr auto patience = 20s;
 /// Long enough for both sides to stop polling and sleep.
 constexpr auto lull = 2ms;
 
-double microseconds_since(clock::time_point start) {
-  return std::chrono::duration<double, std::micro>{clock::now() - start}.count();
-}
-
 double median(std::vector<double> samples) {
   const auto middle = samples.begin() + std::ssize(samples) / 2;
   std::ranges::nth_element(samples, middle);
@@ -38,14 +34,6 @@ double median(std::vector<double> samples) {
 asio::awaitable<void> sleep_for(fractional_seconds length) {
   asio::steady_timer timer{co_await asio::this_coro::executor, std::chrono::duration_cast<clock::duration>(length)};
   co_await timer.async_wait(asio::use_awaitable);
-}
-
-void allow_a_socket_for_each_peer() {
-  constexpr rlim_t needed = crowd_size + 100;
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files = {std::max(files.rlim_cur, needed), std::max(files.rlim_max, needed)};
-  if (setrlimit(RLIMIT_NOFILE, &files) != 0) throw std::system_error{errno, std::system_category(), "ulimit -n"};
 }
 
 /// An endpoint that talks to one of the server's.
@@ -215,7 +203,7 @@ class benchmark {
 int main(int argc, char** argv) try {
   using namespace peer_costs;
   if (argc != 3) throw std::invalid_argument{"usage: peer_costs_client ADDR:PORT SECONDS"};
-  allow_a_socket_for_each_peer();
+  allow_descriptors(crowd_size + 100);
   asio::io_context io{1};
   benchmark whole{io.get_executor(), uet::address::parse(argv[1]), fractional_seconds{std::stod(argv[2])}};
   asio::co_spawn(io, whole.run(), [&io](const std::exception_ptr& error) {

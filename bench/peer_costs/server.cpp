@@ -4,20 +4,17 @@
 #include <unistd.h>
 
 #include <ctime>
-#include <fstream>
 
+#include "../resources.hpp"
 #include "protocol.hpp"
 
 namespace peer_costs {
 namespace {
 
 usage measure_usage(const uet::endpoint& crowded) {
-  double mapped_pages = 0;
-  double resident_pages = 0;
-  std::ifstream{"/proc/self/statm"} >> mapped_pages >> resident_pages;
   const auto heap = mallinfo2();
   const uet::endpoint_stats stats = crowded.stats();
-  return {.resident_bytes = resident_pages * getpagesize(),
+  return {.resident_bytes = resident_bytes(),
           .heap_bytes = static_cast<double>(heap.uordblks + heap.hblkhd),
           .cpu_seconds = static_cast<double>(std::clock()) / CLOCKS_PER_SEC,
           .peers = stats.peers,
