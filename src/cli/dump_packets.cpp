@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/network.hpp"
+
 namespace uet::cli {
 namespace {
 
@@ -68,7 +70,8 @@ bool is_first_of_several(const wire::packet& headers) {
   return request != nullptr && request->opcode != wire::opcode::read && request->som && !request->eom;
 }
 
-/// The lengths of data that the headers allow. The first packet of a longer message states none, but it is full.
+/// The lengths of data that the headers allow. The first packet of a longer message states none, but it is full,
+/// or an equal share of the message.
 std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
   if (const wire::ses_response* const response = headers.as_response()) return {response->payload_length};
   const wire::ses_request* const request = headers.as_request();
@@ -81,6 +84,11 @@ std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
     lengths = {rendezvous != nullptr ? rendezvous->eager_length : request->request_length};
   } else {
     for (std::size_t mtu = coarse_step; mtu <= wire::max_payload; mtu += fine_step) lengths.push_back(mtu);
+    for (std::size_t parts = 2; parts <= outgoing_batch::max_packets; ++parts) {
+      const std::size_t share = request->request_length / parts;
+      if (share * parts == request->request_length && share > coarse_step && share <= wire::max_payload)
+        lengths.push_back(share);
+    }
   }
   if (request->is_void() || request->atomic()) lengths.push_back(0);
   return lengths;

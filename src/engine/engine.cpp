@@ -11,6 +11,10 @@ namespace {
 constexpr std::size_t timers_per_turn = 1024;
 constexpr std::size_t bytes_per_turn = std::size_t{192} << 10;
 
+bool is_for_channel(const pds::context& on, const wire::ses_request& header) {
+  return header.resource_index == ses::channel_index || (on.id().ordered && channels::acceptor::owns(on));
+}
+
 }  // namespace
 
 engine::engine(const endpoint_options& options, const tss::shared_keys& keys, packet_sink& network,
@@ -168,7 +172,7 @@ pds::remote* engine::admit_peer(const path& from, const wire::packet& first) {
 // Strangers get a share of each thing that runs out, and no memory on their word alone.
 [[gnu::noinline]] bool engine::affords_stranger(const pds::context& on, const wire::packet& whole) {
   const wire::ses_request& header = *whole.as_request();
-  if (header.resource_index == ses::channel_index || (on.id().ordered && channels::acceptor::owns(on))) {
+  if (is_for_channel(on, header)) {
     return whole.data.empty() && !acceptor_.half_full();
   }
   if (header.resource_index == ses::probe_index) return true;
@@ -186,7 +190,7 @@ pds::verdict engine::on_request(pds::context& on, std::int64_t index, const wire
   // The NACK names the PDC, so a true peer's resend proves its address.
   if (on.peer().is_stranger && !affords_stranger(on, whole)) return {.outcome = pds::verdict::kind::no_room};
 
-  if (header.resource_index == ses::channel_index || (on.id().ordered && channels::acceptor::owns(on))) {
+  if (is_for_channel(on, header)) {
     return acceptor_.on_packet(on, header, whole.data);
   }
   if (header.resource_index == ses::probe_index) {

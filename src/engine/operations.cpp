@@ -47,7 +47,8 @@ ses::cargo engine::cargo_of(detail::payload&& data, probe::record& to) {
   return {std::move(data.bytes), std::move(data.owner), relayed_from};
 }
 
-void engine::send(const peer& to, detail::payload&& data, const send_options& options, detail::completion<>& caller) {
+[[gnu::flatten]] void engine::send(const peer& to, detail::payload&& data, const send_options& options,
+                                   detail::completion<>& caller) {
   if (probe::record* const receiver = resolve_for_sending(to, caller, options.timeout)) {
     ses::send_operation::start(*receiver, envelope_of(options, env_.options), cargo_of(std::move(data), *receiver),
                                caller, options.timeout);

@@ -17,27 +17,29 @@ class closed_contexts {
     address peer;
     wire::pdc_id id{};
     wire::psn first_psn{};
-
-    std::size_t hash() const { return mix(peer.hash(), static_cast<std::uint32_t>(first_psn)); }
-    friend bool operator==(const name&, const name&) = default;
   };
 
-  bool contains(const name& context) const { return names_.contains(context); }
+  bool contains(const name& context) const { return names_.contains(digest(context)); }
 
   void remember(const name& context) {
     if (order_.size() == limit) {
       names_.erase(order_.front());
       order_.pop_front();
     }
-    order_.push_back(context);
-    names_.insert(context);
+    names_.insert(order_.push_back(digest(context)));
   }
 
  private:
   static constexpr std::int64_t limit = 65536;
 
-  tsl::robin_set<name, salted_hasher> names_;
-  ring<name> order_;
+  /// A new PDC's name is random, so the chance that it is mistaken for one of these is 1 in 2^48.
+  static std::uint64_t digest(const name& context) {
+    return mix(mix(context.peer.hash(), static_cast<std::uint32_t>(context.first_psn)),
+               static_cast<std::uint16_t>(context.id));
+  }
+
+  tsl::robin_set<std::uint64_t, salted_hasher> names_;
+  ring<std::uint64_t> order_;
 };
 
 }  // namespace uet::pds

@@ -108,14 +108,6 @@ class context final : public cached,
   void release_parking(std::size_t bytes);
 
   wire::outbox& out() const { return out_; }
-  wire::request header_for(std::int64_t index) const {
-    wire::request header;
-    header.type = id_.ordered ? wire::pds_type::rod_request : wire::pds_type::rud_request;
-    header.psn = id_.first_psn + index;
-    header.spdcid = id_.local;
-    header.to = {.syn = !established(), .dpdcid = id_.remote, .psn_offset = static_cast<std::uint16_t>(index)};
-    return header;
-  }
   void send_clear(wire::psn through);
   void schedule();
   void check_drained() {

@@ -22,27 +22,29 @@ struct piece {
 /// Puts the PDS header in front of whatever an `outbound` writes.
 class framer {
  public:
-  framer(wire::outbox& out, const path& to, const wire::request& header) : out_(out), to_(to), header_(header) {}
+  framer(wire::outbox& out, const path& to, const wire::sequenced& header, bool ordered, std::int16_t clear_offset)
+      : out_(out), to_(to), header_(header), ordered_(ordered), clear_offset_(clear_offset) {}
 
   template <class Ses, class... Extension>
   [[gnu::always_inline]] void request(const wire::data_view& data, const Ses& ses, const Extension&... extension) {
-    header_.next_hdr = ses.format;
-    out_.add(to_, data, header_, ses, extension...);
+    const wire::pds_type type = ordered_ ? wire::pds_type::rod_request : wire::pds_type::rud_request;
+    out_.add(to_, data, wire::request{header_, type, ses.format, clear_offset_}, ses, extension...);
   }
 
   void control(wire::control_type kind) {
-    wire::control packet;
-    static_cast<wire::sequenced&>(packet) = header_;
+    wire::control packet{header_};
     packet.ctl_type = kind;
     packet.ar = true;
-    packet.isrod = header_.ordered() && kind == wire::control_type::noop;
+    packet.isrod = ordered_ && kind == wire::control_type::noop;
     out_.add(to_, {}, packet);
   }
 
  private:
   wire::outbox& out_;
   const path& to_;
-  wire::request header_;
+  wire::sequenced header_;
+  bool ordered_;
+  std::int16_t clear_offset_;
 };
 
 /// Something that sends packets on a PDC. A PSN, once taken, must be delivered, so an `outbound` lives until it has

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "base/network.hpp"
 #include "base/time.hpp"
 
 namespace uet::pds {
@@ -18,6 +19,18 @@ class payload_mtu {
   static constexpr std::uint32_t harmless = 64;
 
   std::uint32_t get() const { return size_; }
+
+  /// The data bytes in each packet of a request. A short last packet would end its GSO batch, and keep out the ACK and
+  /// the next message, so a few more packets are worth it if they come out equal.
+  std::uint32_t stride_for(std::size_t length) const {
+    if (length <= size_ || length >= outgoing_batch::max_bytes || !any_size_) return size_;
+    const auto total = static_cast<std::uint32_t>(length);
+    const std::uint32_t fewest = (total + size_ - 1) / size_;
+    for (std::uint32_t count = fewest; count <= fewest + std::min((fewest + 1) / 2, most_extra_packets); ++count) {
+      if (total % count == 0) return total / count;
+    }
+    return size_;
+  }
 
   /// `room` is what the route leaves for data, or 0 if there is no route.
   void fit(std::size_t room, std::uint32_t ceiling) {
@@ -50,19 +63,29 @@ class payload_mtu {
 
   void delivered(std::uint32_t length, time_point now) {
     if (length == size_) full_size_delivered_ = now;
+    if (length <= harmless) return;
+    last_length_ = length;
+    last_delivered_ = now;
   }
-  bool delivered_full_size_since(time_point time) const { return full_size_delivered_ > time; }
+  /// Whether a packet at least so long is known to have got through since `time`.
+  bool delivered_since(std::uint32_t length, time_point time) const {
+    return full_size_delivered_ > time || (last_delivered_ > time && last_length_ >= length);
+  }
 
   /// How often a packet must vanish, while smaller ones are answered, before its size gets the blame.
   static unsigned strikes_for(std::uint32_t length) { return length > smallest_standard ? 8 : 32; }
 
  private:
+  static constexpr std::uint32_t most_extra_packets = 8;
+
   std::uint32_t size_ = smallest_standard;
   std::uint32_t room_ = smallest_standard;
   bool any_size_ = false;
   std::uint32_t limit_ = ~std::uint32_t{0};
   time_point retry_larger_ = never;
   time_point full_size_delivered_;
+  time_point last_delivered_;
+  std::uint32_t last_length_ = 0;
 };
 
 }  // namespace uet::pds

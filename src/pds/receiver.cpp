@@ -15,7 +15,7 @@ constexpr wire::ses_response no_response_yet{.opcode = wire::response_opcode::no
 
 receiver::standing receiver::classify(std::int64_t index) const {
   if (index > cumulative() + window) return standing::beyond_window;
-  if (index >= next_) return early_[bit(index)] ? standing::duplicate : standing::fresh;
+  if (index >= next_) return came_early(index) ? standing::duplicate : standing::fresh;
   return index < 0 || next_ - index > furthest_back ? standing::ancient : standing::duplicate;
 }
 
@@ -49,9 +49,10 @@ void receiver::note_arrival(std::int64_t index, std::size_t nominal_size) {
   ++arrivals_;
   nominal_bytes_ += nominal_size;
   if (index == next_) {
-    for (++next_; next_ != arrivals_ && early_[bit(next_)]; ++next_) early_.reset(bit(next_));
+    for (++next_; came_early(next_); ++next_) early_->reset(bit(next_));
   } else {
-    early_.set(bit(index));
+    if (!early_) early_ = std::make_unique<early_arrivals>();
+    early_->set(bit(index));
   }
 }
 
@@ -118,7 +119,7 @@ wire::ack receiver::make_ack(const trigger& cause, const std::optional<wire::ses
 std::uint64_t receiver::sack_from(std::int64_t base) const {
   std::uint64_t bits = 0;
   for (std::int64_t index = std::max<std::int64_t>(base, 0); index < std::min(base + 64, next_ + window); ++index) {
-    if (index < next_ || early_[bit(index)]) bits |= std::uint64_t{1} << (index - base);
+    if (index < next_ || came_early(index)) bits |= std::uint64_t{1} << (index - base);
   }
   for (auto kept = kept_.lower_bound(base); kept != kept_.end() && kept->first < base + 64; ++kept) {
     bits &= ~(std::uint64_t{1} << (kept->first - base));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <memory>
 #include <optional>
 
 #include "base/containers.hpp"
@@ -108,7 +109,11 @@ class receiver {
     std::int64_t run = 1;
   };
 
+  /// Those beyond `next_`.
+  struct early_arrivals : cached, std::bitset<window> {};
+
   static std::size_t bit(std::int64_t index) { return static_cast<std::size_t>(index % window); }
+  bool came_early(std::int64_t index) const { return out_of_order() != 0 && (*early_)[bit(index)]; }
   std::int64_t cumulative() const;
   void note_arrival(std::int64_t index, std::size_t nominal_size);
   void owe_ack(const trigger& cause, const verdict& result);
@@ -123,7 +128,7 @@ class receiver {
   std::int64_t next_ = 0;
   std::int64_t arrivals_ = 0;
   std::uint64_t nominal_bytes_ = 0;
-  std::bitset<window> early_;  ///< Arrivals beyond `next_`.
+  std::unique_ptr<early_arrivals> early_;  ///< Null until a packet comes out of order, as on most PDCs none does.
   ordered_map<std::int64_t, verdict> kept_;
   ordered_map<std::int64_t, parked_packet> parked_;
   cached_vector<owed_ack> owed_;

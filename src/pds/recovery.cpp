@@ -19,7 +19,6 @@ void sender::on_ack(const wire::ack& ack, const wire::packet& whole) {
   const std::int64_t oldest = packets_.first();
   const std::int64_t newest_before = newest_arrival_;
   cc::window::feedback feedback{{.host_delay = env_.host_delay}, ack.m, ack.rcv_cwnd_pend, ack.restore_cwnd};
-  ack_marked_ = ack.m;
   if (ack.type != wire::pds_type::ack) {
     psn_window_ = ack.mpr == 0 ? receiver::window : std::min(128 * std::int64_t{ack.mpr}, receiver::window);
   }
@@ -40,16 +39,16 @@ void sender::on_ack(const wire::ack& ack, const wire::packet& whole) {
     const wire::ses_response* response = whole.as_response();
     if (packets_.holds(named) && response != nullptr && response->opcode == wire::response_opcode::no_response) {
       packets_[named].result_pending = !context_.id().ordered;  // In order, CACK passes only what is processed.
-      feedback.bytes += arrived(packets_[named]);
+      feedback.bytes += arrived(packets_[named], ack.m);
     } else if (packets_.holds(named)) {
-      feedback.bytes += answered(packets_[named], &whole);
+      feedback.bytes += answered(packets_[named], ack.m, &whole);
     }
   }
   for (std::int64_t index = oldest; index <= cumulative && packets_.holds(index); ++index) {
-    if (!packets_[index].result_pending) feedback.bytes += answered(packets_[index], nullptr);
+    if (!packets_[index].result_pending) feedback.bytes += answered(packets_[index], ack.m, nullptr);
   }
   while (!packets_.empty() && packets_.front().state == fate::answered) packets_.pop_front();
-  feedback.bytes += apply_sack(cumulative + ack.sack_psn_offset, ack.sack_bitmap);
+  feedback.bytes += apply_sack(cumulative + ack.sack_psn_offset, ack.sack_bitmap, ack.m);
 
   if (feedback.bytes != 0 || packets_.first() != oldest) {
     peer_.window.acknowledged(feedback, env_.now());
@@ -87,9 +86,7 @@ std::optional<duration> sender::time_ack(std::int64_t index, bool for_resend) {
     peer_.round_trip.reordered(took - newest_round_trip_);
   }
   // A timeout alone may be a pause of the peer. That the probe was the first copy to be answered shows a loss.
-  if (!known && packet.timed_out && packet.part.length >= payload_mtu::smallest_standard) {
-    peer_.window.lost(packet.cost, env_.now());
-  }
+  if (!known && packet.timed_out && packet.part.length >= payload_mtu::smallest_standard) tell_window_of_loss(packet);
   if (known || packet.resends > 1) return std::nullopt;
   peer_.round_trip.sample(took, env_.now());
   return took;
@@ -101,11 +98,11 @@ void sender::leave_network(sent_packet& packet, fate next) {
   --in_flight_;
 }
 
-std::size_t sender::arrived(sent_packet& packet) {
+std::size_t sender::arrived(sent_packet& packet, bool marked) {
   if (packet.state == fate::arrived || packet.state == fate::answered) return 0;
   if (packet.overtaken && packet.resends == 0) peer_.window.loss_was_mistaken();
   leave_network(packet, fate::arrived);
-  if (packet.leads_run) peer_.ports.delivered(packet.port, ack_marked_);
+  if (packet.leads_run) peer_.ports.delivered(packet.port, marked);
   if (packet.ever_arrived) return 0;  // It was a probe for a response, and shows no progress.
   packet.ever_arrived = true;
   peer_.mtu.delivered(packet.part.length, env_.now());
@@ -116,9 +113,9 @@ std::size_t sender::arrived(sent_packet& packet) {
   return packet.cost;
 }
 
-std::size_t sender::answered(sent_packet& packet, const wire::packet* ack) {
+std::size_t sender::answered(sent_packet& packet, bool marked, const wire::packet* ack) {
   if (packet.state == fate::answered) return 0;
-  const std::size_t bytes = arrived(packet);
+  const std::size_t bytes = arrived(packet, marked);
   packet.state = fate::answered;
   outbound& owner = *packet.owner;
   owner.answered(packet.part, ack);
@@ -128,16 +125,21 @@ std::size_t sender::answered(sent_packet& packet, const wire::packet* ack) {
 }
 
 // A SACK bit stops resends but completes nothing: the packet's response may have been an error whose ACK was lost.
-std::size_t sender::apply_sack(std::int64_t base, std::uint64_t bits) {
+std::size_t sender::apply_sack(std::int64_t base, std::uint64_t bits, bool marked) {
   std::size_t bytes = 0;
   for (; bits != 0; bits &= bits - 1) {
     if (const std::int64_t index = base + std::countr_zero(bits); packets_.holds(index))
-      bytes += arrived(packets_[index]);
+      bytes += arrived(packets_[index], marked);
   }
   return bytes;
 }
 
+void sender::tell_window_of_loss(const sent_packet& packet) {
+  if (!peer_.ports.outdated(packet.last_sent)) peer_.window.lost(packet.cost, env_.now());
+}
+
 void sender::mark_lost(std::int64_t index) {
+  packets_[index].timed_out = false;
   leave_network(packets_[index], fate::lost);
   lost_.push_back(index);
   context_.schedule();
@@ -153,7 +155,7 @@ void sender::resend_at_once(wire::psn number, wire::nack_code cause) {
     packets_[index].strikes = 0;  // Its size was not to blame.
     quiet_since_ = env_.now();
   } else {
-    peer_.window.lost(packet.cost, env_.now());
+    tell_window_of_loss(packet);
   }
   mark_lost(index);
 }
@@ -177,7 +179,7 @@ time_point sender::detect_losses() {
     }
     packet.overtaken = true;
     any_lost = true;
-    if (!peer_.ports.outdated(packet.last_sent)) peer_.window.lost(packet.cost, env_.now());
+    tell_window_of_loss(packet);
     if (packet.leads_run) peer_.ports.lost(packet.port);
     mark_lost(index);
   }

@@ -6,7 +6,7 @@ namespace uet::pds {
 
 remote::~remote() { layer_.forget(*this); }
 
-const path& remote::route() {
+[[gnu::noinline]] const path& remote::route() {
   path_.entropy = path_.fabric ? 0 : ports.entropy_of(ports.steady());
   if (routed_) return path_;
   const uet::route found = layer_.network().find_route(where());
@@ -34,7 +34,16 @@ void remote::reduce_payload_below(std::size_t refused) {
   window.set_packet_size(mtu.get());
 }
 
-context* remote::open(lane kind) { return layer_.open(*this, kind); }
+[[gnu::noinline]] context* remote::open(lane kind) {
+  context* const opened = layer_.open(*this, kind);
+  close_control_if_spare();
+  return opened;
+}
+
+void remote::close_control_if_spare() {
+  context* const control = lanes_[static_cast<std::size_t>(lane::control)];
+  if (control != nullptr && !control->busy() && contexts_.front() != contexts_.back()) control->retire();
+}
 
 bool remote::awaits_answer() const {
   for (const context& each : contexts_) {

@@ -49,6 +49,9 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
     context*& current = lanes_[static_cast<std::size_t>(kind)];
     return current != nullptr ? current : current = open(kind);
   }
+  /// Probes are rare, so their PDC is closed once it is idle and another keeps what is known of the path. A server that
+  /// many connect to at once would otherwise hold one for each.
+  void close_control_if_spare();
   const list<context, of_peer>& contexts() const { return contexts_; }
   /// A PDC with ordered delivery, for the caller alone.
   context* open_ordered() { return open(lane::channel); }

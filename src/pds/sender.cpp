@@ -96,7 +96,7 @@ std::size_t sender::transmit(std::size_t quantum) {
   return sent;
 }
 
-std::size_t sender::send_new() {
+[[gnu::flatten]] std::size_t sender::send_new() {
   outbound& message = *queue_.front();
   const piece part = message.next_piece(context_);
   if (part.last) queue_.erase(message);
@@ -135,7 +135,7 @@ std::size_t sender::resend(std::int64_t index) {
 void sender::check_size(sent_packet& packet) {
   const std::uint32_t length = packet.part.length;
   if (length <= payload_mtu::harmless || packet.ever_arrived || peer_.path_in_doubt) return;
-  if (peer_.mtu.delivered_full_size_since(packet.last_sent)) {
+  if (peer_.mtu.delivered_since(length, packet.last_sent)) {
     packet.strikes = 0;  // It is not cleared for good: the path may have narrowed just behind that packet.
   } else if (peer_.last_answer > packet.last_sent) {
     ++packet.strikes;
@@ -179,12 +179,17 @@ void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack) {
   if (wants_ack) since_ack_request_ = 0;
   clear_told_ = packets_.first() - 1;
 
-  wire::request header = context_.header_for(index);
-  header.retx = packet.resends != 0;
-  header.ar = wants_ack;
-  if (packet.port != 0) header.to.pdc_info = wire::destination::from_side_port;
-  header.clear_psn_offset = static_cast<std::int16_t>(clear_told_ - index);
-  framer frame{context_.out(), context_.route(), header};
+  const context::identity& id = context_.id();
+  const wire::destination to{.syn = !context_.established(),
+                             .dpdcid = id.remote,
+                             .pdc_info = packet.port != 0 ? wire::destination::from_side_port : std::uint8_t{},
+                             .psn_offset = static_cast<std::uint16_t>(index)};
+  framer frame{
+      context_.out(),
+      context_.route(),
+      {.retx = packet.resends != 0, .ar = wants_ack, .psn = id.first_psn + index, .spdcid = id.local, .to = to},
+      id.ordered,
+      static_cast<std::int16_t>(clear_told_ - index)};
   packet.owner->write(packet.part, frame);
 }
 

@@ -55,7 +55,7 @@ class sender {
     std::uint8_t strikes = 0;
     cc::port_index port = 0;
     bool leads_run : 1 = false;  ///< Its fate speaks for its port.
-    bool timed_out : 1 = false;
+    bool timed_out : 1 = false;  ///< Its latest copy is a probe.
     bool ever_arrived : 1 = false;
     bool overtaken : 1 = false;       ///< Judged lost because a later packet arrived.
     bool result_pending : 1 = false;  ///< The peer said "no response yet", so CACK does not imply success.
@@ -74,12 +74,13 @@ class sender {
   void check_size(sent_packet& packet);
 
   std::optional<duration> time_ack(std::int64_t index, bool for_resend);
-  std::size_t arrived(sent_packet& packet);
-  std::size_t answered(sent_packet& packet, const wire::packet* ack);
-  std::size_t apply_sack(std::int64_t base, std::uint64_t bits);
+  std::size_t arrived(sent_packet& packet, bool marked);
+  std::size_t answered(sent_packet& packet, bool marked, const wire::packet* ack);
+  std::size_t apply_sack(std::int64_t base, std::uint64_t bits, bool marked);
   void release(outbound& owner, std::error_code error);
 
   void leave_network(sent_packet& packet, fate next);
+  void tell_window_of_loss(const sent_packet& packet);
   void mark_lost(std::int64_t index);
   time_point detect_losses();
   void rearm();
@@ -101,7 +102,6 @@ class sender {
   std::size_t since_ack_request_ = 0;
   std::uint16_t message_id_;
   spray::run run_;
-  bool ack_marked_ = false;  ///< Of the ACK being applied.
 
   std::int64_t newest_arrival_ = -1;  ///< The latest transmission known to have arrived, and how long that took.
   duration newest_round_trip_{};

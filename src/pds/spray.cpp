@@ -16,7 +16,7 @@ constexpr duration silence_to_doubt = 100ms;
 }  // namespace
 
 // Only a peer that has answered a hello can tell whose packets come from a side port.
-bool spray::activate() {
+[[gnu::noinline]] bool spray::activate() {
   if (choice_) return true;
   const task::environment& env = peer_.layer_.env();
   if (!peer_.guards_syn || env.options.source_ports == 1) return false;
@@ -29,24 +29,23 @@ bool spray::extend(run& current, std::size_t length) {
   const std::uint32_t most_packets = peer_.layer_.env().options.spray_batch;
   const bool continues = current.packets != 0 && current.packets < most_packets &&
                          (current.bytes < full_run || peer_.layer_.out().last_batch_has_room());
-  bool leads = false;
+  bool chosen = false;
   if (!continues) {
     // Up to one run in flight is not bulk, and gains more from sharing a batch with an ACK than from a second path.
     const bool bulk = peer_.window.in_flight() >= std::min(full_run, most_packets * length) && activate();
     carries_bulk_ |= bulk;
     if (bulk) survey();
-    const bool chosen = bulk && choice_->proven() > 1 &&
-                        (peer_.window.constrained(peer_.layer_.env().now()) || ++easy_runs_ % easy_runs_per_spray == 0);
+    chosen = bulk && choice_->proven() > 1 &&
+             (peer_.window.constrained(peer_.layer_.env().now()) || ++easy_runs_ % easy_runs_per_spray == 0);
     if (chosen && spread_since_ == never) spread_since_ = peer_.layer_.env().now();
     current = {.port = chosen ? choice_->pick() : steady()};
-    leads = chosen;
   }
   ++current.packets;
   current.bytes += static_cast<std::uint32_t>(length);
-  return leads;
+  return chosen;
 }
 
-void spray::survey() {
+[[gnu::noinline]] void spray::survey() {
   const time_point now = peer_.layer_.env().now();
   if (!choice_ || !choice_->survey_due(now)) return;
   choice_->survey(now, peer_.round_trip.timeout(0),

@@ -7,7 +7,7 @@ directory::~directory() {
   while (by_age_.pop_front() != nullptr) {}
 }
 
-record* directory::add(const address& where) {
+[[gnu::noinline]] record* directory::add(const address& where) {
   if (records_.size() >= env_.options.max_peers && !evict_stranger() && !evict_one()) return nullptr;
   record& fresh = *records_.emplace(where, std::make_unique<record>(*this, layer_, where)).first->second;
   by_age_.push_back(fresh);

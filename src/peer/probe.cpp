@@ -88,9 +88,10 @@ task::routine record::prove_path() {
 
 void record::send_probe(std::size_t size, std::uint64_t tag) {
   ++probes_out_;
-  auto& done = task::then([self = this, keep = ses::pin{this}](std::error_code error) {
+  auto& done = task::then([self = this, tag, keep = ses::pin{this}](std::error_code error) {
     if (error) self->probe_error_ = error;
     --self->probes_out_;
+    if (tag == connected_tag) self->close_control_if_spare();
     self->proving_.notify();
   });
   ses::send_operation::start(*this, {.resource_index = ses::probe_index, .tag = tag},
@@ -132,7 +133,7 @@ task::routine record::supervise() {
   while (wanted() || awaits_answer()) {
     const time_point since = env_.now();
     const bool was_wanted = wanted();
-    co_await tick_.sleep(interval);
+    if (co_await tick_.until([this] { return !wanted() && !has_contexts(); }, since + interval)) break;
     directory_.check_watchers();
     if (mtu.worth_retrying(env_.now())) forget_route();
     if (fabric_ && state_.status == peer_status::connected) fabric_->on_tick();

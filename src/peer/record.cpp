@@ -238,6 +238,7 @@ void record::on_disowned() {
 // Much may happen to a peer while we have no PDC with it.
 void record::on_last_context_ended() {
   unverified = false;
+  tick_.notify();
   if (account_) account_->refund_contexts();
   if (greeted()) pause();
 }

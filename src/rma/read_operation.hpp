@@ -34,6 +34,7 @@ class read_operation final : public ses::peer_operation, private ses::read_job {
   std::optional<range> next_range(std::uint32_t most) override {
     if (std::exchange(asked_any_, true) && asked_ == buffers_.size()) return std::nullopt;
     const remote_layout::piece run = where_.at(asked_);
+    most = std::min(most, peer().mtu.stride_for(run.length));
     const auto length = static_cast<std::uint32_t>(std::min<std::size_t>(most, run.start + run.length - asked_));
     const std::size_t position = std::exchange(asked_, asked_ + length);
     return range{run.offset + (position - run.start), position, length};

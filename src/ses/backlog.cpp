@@ -21,7 +21,7 @@ void backlog::join(line& home, send_operation& message) {
   message.waiting_in = &home;
 }
 
-bool backlog::defer(send_operation& message) {
+[[gnu::noinline]] bool backlog::defer(send_operation& message) {
   const auto entry = by_name_.find(message.line_name());
   if (entry == by_name_.end()) return false;
   line& home = *entry->second;

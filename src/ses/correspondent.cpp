@@ -9,19 +9,18 @@
 namespace uet::ses {
 
 correspondent::correspondent(semantics& layer, const address& where)
-    : remote(layer.delivery(), where), layer_(layer), review_(layer.env().timers, *this) {
-  blank_request_.rel = true;
-  blank_request_.job_id = layer.env().options.job;
-  blank_request_.pid_on_fep = layer.env().options.pid_on_fep;
-  blank_request_.initiator = initiator_of(layer.env().incarnation);
-}
+    : remote(layer.delivery(), where),
+      layer_(layer),
+      job_(layer.env().options.job),
+      initiator_(initiator_of(layer.env().incarnation)),
+      pid_on_fep_(layer.env().options.pid_on_fep),
+      review_(layer.env().timers, *this) {}
 
 correspondent::~correspondent() = default;
 
 void correspondent::address_incarnation(std::uint64_t incarnation) {
-  blank_request_.ri_generation = generation_of(incarnation);
-  // Eight bits would let one restart in 255 pass unseen. A send has no other use for its offset.
-  blank_request_.buffer_offset = incarnation;
+  their_incarnation_ = incarnation;
+  their_generation_ = generation_of(incarnation);
 }
 
 backlog& correspondent::refused() {

@@ -28,10 +28,15 @@ class correspondent : public pds::remote {
   semantics& layer() const { return layer_; }
   /// The header of a request to this peer, with its address filled in.
   wire::ses_request request_to(std::uint16_t resource_index, wire::opcode opcode) const {
-    wire::ses_request header = blank_request_;
-    header.resource_index = resource_index;
-    header.opcode = opcode;
-    return header;
+    // Eight bits of generation would let one restart in 255 pass unseen. A send has no other use for its offset.
+    return {.opcode = opcode,
+            .rel = true,
+            .ri_generation = their_generation_,
+            .job_id = job_,
+            .pid_on_fep = pid_on_fep_,
+            .resource_index = resource_index,
+            .initiator = initiator_,
+            .buffer_offset = their_incarnation_};
   }
   /// From now on, any other life of the peer refuses our requests.
   void address_incarnation(std::uint64_t incarnation);
@@ -82,7 +87,11 @@ class correspondent : public pds::remote {
   void review_heads();
 
   semantics& layer_;
-  wire::ses_request blank_request_;
+  std::uint64_t their_incarnation_ = 0;
+  std::uint32_t job_;
+  std::uint32_t initiator_;
+  std::uint16_t pid_on_fep_;
+  std::uint8_t their_generation_ = 0;
   list<peer_operation, awaiting_peer> started_;
   list<peer_operation, awaiting_peer> deferred_;
   std::unique_ptr<backlog> refused_;

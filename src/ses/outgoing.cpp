@@ -17,7 +17,7 @@ std::error_code outgoing::check(const correspondent& to, const cargo& load) {
   return queue_full_error(to);
 }
 
-std::error_code outgoing::queue_full_error(const correspondent& to) {
+[[gnu::noinline]] std::error_code outgoing::queue_full_error(const correspondent& to) {
   return failure(errc::queue_full,
                  fmt::format("owned messages for {} are at send_queue_limit", to.where().to_string()));
 }
@@ -58,13 +58,16 @@ bool outgoing::enqueue() {
 }
 
 pds::piece outgoing::next_fragment(std::uint32_t request_end) {
-  if (!std::exchange(sent_any_, true)) stride_ = peer().max_payload();
-  if (spoiled_ || stride_ > peer().max_payload()) {
+  sent_any_ = true;
+  const std::uint32_t most = peer().max_payload();
+  if (stride_ == 0) stride_ = peer().mtu.stride_for(request_end - progress_);
+  if (spoiled_ || stride_ > most) {
     spoiled_ = cut_short_ = true;
     return {.position = progress_};
   }
   const std::uint32_t length = std::min(stride_, request_end - progress_);
   const std::uint32_t offset = std::exchange(progress_, progress_ + length);
+  if (progress_ == request_end) stride_ = 0;
   return {.position = offset,
           .length = static_cast<std::uint16_t>(length),
           .last = progress_ == length_,
@@ -85,7 +88,7 @@ void outgoing::too_large(const pds::piece& part) {
     finish(failure(errc::path_mtu, peer().where().to_string()));
 }
 
-void outgoing::settled(std::error_code error) {
+[[gnu::flatten]] void outgoing::settled(std::error_code error) {
   if (!awaited()) {
     delete this;
     return;
@@ -95,7 +98,7 @@ void outgoing::settled(std::error_code error) {
 
   const return_code verdict = std::exchange(verdict_, return_code::ok);
   on_rewind();
-  progress_ = 0;
+  progress_ = stride_ = 0;
   sent_any_ = spoiled_ = cut_short_ = false;
   verdict == return_code::initiator_error || verdict == return_code::ok ? outgoing::proceed() : on_refused(verdict);
 }

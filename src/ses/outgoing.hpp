@@ -77,7 +77,7 @@ class outgoing : public peer_operation, public pds::outbound {
   bool cut_short_ = false;
   bool background_;
   wire::return_code verdict_ = wire::return_code::ok;
-  std::uint32_t stride_ = 0;
+  std::uint32_t stride_ = 0;  ///< 0 between requests.
   message owner_;
   pin relayed_from_;
 };

@@ -21,7 +21,7 @@ send_operation::send_operation(correspondent& to, const envelope& label, cargo&&
       label_(label),
       rendezvous_(length_ > env().options.eager_limit && label.resource_index != probe_index && !label.impatient) {}
 
-void send_operation::proceed() {
+[[gnu::flatten]] void send_operation::proceed() {
   backlog* const waiting = label_.impatient ? nullptr : peer().refused_if_any();
   if (waiting == nullptr || !waiting->defer(*this)) outgoing::proceed();
 }
@@ -31,7 +31,7 @@ pds::lane send_operation::lane() const {
   return rendezvous_ ? pds::lane::small : outgoing::lane();
 }
 
-pds::piece send_operation::next_piece(pds::context& on) {
+[[gnu::flatten]] pds::piece send_operation::next_piece(pds::context& on) {
   if (!sent_any_) {
     message_id_ = on.outgoing().next_message_id();
     if (label_.tether != nullptr) label_.tether->tie(on);
@@ -81,7 +81,7 @@ void send_operation::on_finish(std::error_code error) {
   if (!error && label_.resource_index != probe_index) ++env().stats.messages_sent;
 }
 
-void send_operation::open_offer(pds::context& on) {
+[[gnu::noinline]] void send_operation::open_offer(pds::context& on) {
   ++env().stats.rendezvous_sent;
   sent_any_ = true;
   bytes_read_ = 0;

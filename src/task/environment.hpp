@@ -22,7 +22,14 @@ class ready_list {
     (first_ != nullptr ? last_->next_ready : first_) = &handler;
     last_ = &handler;
   }
-  detail::pending* pop() { return first_ != nullptr ? std::exchange(first_, first_->next_ready) : nullptr; }
+  detail::pending* pop() {
+    if (first_ == nullptr) return nullptr;
+    if (const detail::pending* const next = first_->next_ready) {  // With many in flight, it has left the cache.
+      __builtin_prefetch(next);
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(next) + 64);
+    }
+    return std::exchange(first_, first_->next_ready);
+  }
 
  private:
   detail::pending* first_ = nullptr;

@@ -11,9 +11,9 @@ namespace uet::task {
 class operation : public cached, private detail::cancellable, private timer {
  public:
   operation(environment& env, detail::pending& caller, time_limit timeout)
-      : timer(env.timers), env_(env), caller_(&caller) {
+      : timer(env.timers), env_(env), caller_(&caller), counted_(!caller.internal) {
     caller.operation = this;
-    if (!caller.internal) ++env.stats.operations;
+    if (counted_) ++env.stats.operations;
     if (timeout) arm(deadline_after(env.now(), timeout));
   }
 
@@ -32,7 +32,7 @@ class operation : public cached, private detail::cancellable, private timer {
 
   void complete(std::error_code error) {
     disarm();
-    if (!caller_->internal) --env_.stats.operations;
+    if (counted_) --env_.stats.operations;
     env_.ready.push(*std::exchange(caller_, nullptr), error);
   }
 
@@ -49,6 +49,7 @@ class operation : public cached, private detail::cancellable, private timer {
 
   environment& env_;
   detail::pending* caller_;
+  bool counted_;  ///< Kept here, so that completing need not wait for the caller's memory.
 };
 
 /// An operation that only waits in a list for someone to finish it. It destroys itself when it completes.

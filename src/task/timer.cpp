@@ -32,7 +32,7 @@ void timer_queue::remove(std::size_t slot) {
 }
 
 // The standard heap functions cannot tell an entry where it has moved, which re-arming needs.
-void timer_queue::settle(std::size_t slot, entry moved) {
+[[gnu::noinline]] void timer_queue::settle(std::size_t slot, entry moved) {
   const auto fill_from = [&](std::size_t other) {
     heap_[slot] = heap_[other];
     heap_[slot].owner->slot_ = slot;

@@ -1,7 +1,6 @@
 #include "wire/outbox.hpp"
 
 #include "wire/crc.hpp"
-#include "wire/ses_headers.hpp"
 #include "wire/tss_header.hpp"
 
 namespace uet::wire {
@@ -13,7 +12,7 @@ constexpr std::size_t max_batches = 64;
 // At worst, long parts alternate with copied ones between a header and a trailer.
 constexpr std::size_t slices_per_packet = std::size_t{2} * max_payload / outbox::copy_limit + 3;
 
-bool continues(const outgoing_batch& batch, const path& to, std::size_t size) {
+[[gnu::always_inline]] inline bool continues(const outgoing_batch& batch, const path& to, std::size_t size) {
   const bool ended_by_short_packet = batch.bytes != batch.packets * batch.segment_size;
   return size <= batch.segment_size && !ended_by_short_packet && batch.packets < outgoing_batch::max_packets &&
          batch.bytes + size <= outgoing_batch::max_bytes && batch.path == to;
@@ -83,13 +82,15 @@ bool outbox::last_batch_has_room() const {
   data.for_each([&](std::span<const std::byte> part) {
     data.fleeting || part.size() <= copy_limit ? append_copy(part) : append(part);
   });
-  if (crc_) {
-    const path& to = batches_.back().path;
-    crc_trailer crc{{.ip = to.local, .port = to.own_port(local_port_)}, to.remote, headers.size() + data.size};
-    crc.add(headers);
-    data.for_each([&crc](auto part) { crc.add(part); });
-    append_copy(crc.bytes());
-  }
+  if (crc_) append_crc(headers, data);
+}
+
+[[gnu::noinline]] void outbox::append_crc(std::span<const std::byte> headers, const data_view& data) {
+  const path& to = batches_.back().path;
+  crc_trailer crc{{.ip = to.local, .port = to.own_port(local_port_)}, to.remote, headers.size() + data.size};
+  crc.add(headers);
+  data.for_each([&crc](auto part) { crc.add(part); });
+  append_copy(crc.bytes());
 }
 
 [[gnu::noinline]] void outbox::end_held(std::size_t header_size, const data_view& data) {
@@ -122,7 +123,7 @@ void outbox::add_bare(const path& to, std::span<const std::byte> datagram) {
   append_copy(datagram);
 }
 
-inline void outbox::append(std::span<const std::byte> bytes) {
+[[gnu::always_inline]] inline void outbox::append(std::span<const std::byte> bytes) {
   std::span<const slice>& own = batches_.back().slices;
   if (!own.empty() && own.back().data + own.back().size == bytes.data()) {
     slices_.back().size += bytes.size();
@@ -139,7 +140,7 @@ inline void outbox::append_copy(std::span<const std::byte> bytes) {
   append({copy, bytes.size()});
 }
 
-void outbox::flush() {
+[[gnu::noinline]] void outbox::flush() {
   if (batches_.empty()) return;
   sink_.send(batches_);
   for (const outgoing_batch& batch : batches_) {

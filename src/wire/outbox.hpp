@@ -9,6 +9,7 @@
 #include "base/network.hpp"
 #include "wire/bits.hpp"
 #include "wire/gate.hpp"
+#include "wire/ses_headers.hpp"
 
 namespace uet::wire {
 
@@ -19,9 +20,9 @@ class outbox {
   /// Runs for each batch that the link refused, perhaps in the middle of `add`, so it must not add packets.
   using error_handler = std::function<void(const outgoing_batch&)>;
   /// Data shorter than this is cheaper to copy than to describe to the kernel.
-  static constexpr std::size_t copy_limit = 1536;
+  static constexpr std::size_t copy_limit = 1280;
   /// No packet is longer, with all its headers and framing.
-  static constexpr std::size_t max_packet = 8192 + 256;
+  static constexpr std::size_t max_packet = max_payload + 256;
 
   outbox(packet_sink& sink, std::uint16_t local_port, bool crc, endpoint_stats& stats, error_handler on_error);
 
@@ -58,6 +59,7 @@ class outbox {
   std::byte* begin_gated(const path& to, std::size_t size);
   void end_held(std::size_t header_size, const data_view& data);
   void end_sealed(std::size_t header_size, const data_view& data);
+  void append_crc(std::span<const std::byte> headers, const data_view& data);
   void append(std::span<const std::byte> bytes);
   void append_copy(std::span<const std::byte> bytes);
 

@@ -1,6 +1,6 @@
 #include "allocation/counting.hpp"
-#include "security/scratch_file.hpp"
-#include "system/backends.hpp"
+#include "support/backends.hpp"
+#include "support/scratch_file.hpp"
 
 namespace uet::test {
 namespace {

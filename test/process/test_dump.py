@@ -104,7 +104,7 @@ class Batches(DumpTest):
 
     def test_long_message_is_split_at_any_payload_mtu(self):
         data = random.Random(2).randbytes(20000)
-        for mtu in (256, 1024, ETHERNET_MTU, 2048, VERBS_MTU, 4096, 8192):
+        for mtu in (256, 1024, len(data) // 16, ETHERNET_MTU, 2048, VERBS_MTU, 4096, 8192):
             offsets = range(0, len(data), mtu)
             packets = [send(at, data[at:at + mtu], len(data), at) for at in offsets]
             found = self.dump_payload(b"".join(packets))

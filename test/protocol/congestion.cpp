@@ -1,5 +1,6 @@
 #include <deque>
 
+#include "cc/window.hpp"
 #include "protocol/bed.hpp"
 #include "protocol/packets.hpp"
 
@@ -126,15 +127,6 @@ TEST_CASE("congestion: a permutation on a fat tree draws no resends, though its 
   for (const node& each : hosts) CHECK(each.stats().spurious_retransmissions == 0);
 }
 
-TEST_CASE("congestion: reordering is not taken for loss") {
-  bed t{{}, {.reordering = 0.25}};
-  t.connect();
-  t.transfer(t.a, t.b, 8 * mib);
-  const endpoint_stats warm = t.a.stats();
-  t.transfer(t.a, t.b, 16 * mib);
-  CHECK(100 * (t.a.stats().retransmissions - warm.retransmissions) < t.a.stats().packets_sent - warm.packets_sent);
-}
-
 TEST_CASE_FIXTURE(bed, "congestion: a receiver's penalty shrinks the window, and can be taken back") {
   connect();
   const std::size_t before = a.stats(b).window;
@@ -154,6 +146,19 @@ TEST_CASE_FIXTURE(bed, "congestion: a receiver's penalty shrinks the window, and
   alter_acks(0, true);
   transfer(a, b);
   CHECK(a.stats(b).window == before);
+}
+
+TEST_CASE("congestion: a cut is undone if its packets were only late, and not if one was resent") {
+  for (const bool resent : {false, true}) {
+    cc::window window;
+    const std::size_t before = window.size();
+    for (int i = 0; i < 2; ++i) window.lost(cc::packet_cost(8192), time_point{1s});
+    if (resent) window.loss_confirmed();
+    window.loss_was_mistaken();
+    CHECK(window.size() < before);
+    window.loss_was_mistaken();
+    CHECK((window.size() == before) == !resent);
+  }
 }
 
 }  // namespace uet::test

@@ -132,4 +132,17 @@ TEST_CASE_FIXTURE(bed, "connect: a version mismatch names both ranges, and is fo
   transfer(a, b);
 }
 
+TEST_CASE("connect: the probe's PDC closes as soon as another is in use") {
+  for (const duration pause : {0ms, 1ms}) {
+    bed t;
+    t.get(t.a.connect(t.b.name()));
+    t.net.run_for(pause);
+    const std::uint64_t hellos = t.a.stats().hellos_sent;
+    t.transfer(t.a, t.b);
+    t.net.run_for(1ms);
+    CHECK(t.b.stats().contexts == 1);
+    CHECK(t.a.stats().hellos_sent == hellos);
+  }
+}
+
 }  // namespace uet::test

@@ -4,7 +4,7 @@
 #include <uet/format.hpp>
 
 #include "protocol/bed.hpp"
-#include "security/scratch_file.hpp"
+#include "support/scratch_file.hpp"
 
 namespace uet::test {
 namespace {

@@ -100,4 +100,39 @@ TEST_CASE_FIXTURE(bed, "path MTU: a path that has healed gets large packets agai
   CHECK(a.stats(b).payload_mtu == 8192);
 }
 
+TEST_CASE("path MTU: a short message is cut into equal packets if it can be, so that batches run on past its end") {
+  const auto data_sizes = [](std::size_t size, bool greeted) {
+    bed t{{}, {.mtu = 1500}};
+    if (greeted) t.connect();
+    std::vector<sim::datagram> sent;
+    t.net.filter = record(is_message, sent);
+    t.transfer(t.a, t.b, size);
+    std::vector<std::size_t> sizes;
+    sizes.reserve(sent.size());
+    for (const sim::datagram& each : sent) sizes.push_back(decoded(each).data.size());
+    return sizes;
+  };
+  CHECK(data_sizes(4096, true) == std::vector<std::size_t>(4, 1024));
+  CHECK(data_sizes(3003, true) == std::vector<std::size_t>(3, 1001));
+  CHECK(data_sizes(3001, true) == std::vector<std::size_t>{1408, 1408, 185});
+  CHECK(data_sizes(3003, false) == std::vector<std::size_t>{1024, 1024, 955});  // It may be another implementation.
+}
+
+TEST_CASE_FIXTURE(bed, "path MTU: a packet is not blamed on its size while others as long get through") {
+  connect();
+  const auto is_unlucky = [](const sim::datagram& packet) {
+    return is_message(packet) && decoded(packet).as_request()->match_bits == 1;
+  };
+  net.filter = treat(is_unlucky, dropped, 0, 20);
+  const operation<> unlucky = a.send(b, message{5000}, {.tag = 1});
+  b.keep_receiving([](message& /*taken*/) {});
+  while (!unlucky.done()) {
+    a.send(b, message{5000});
+    net.run_for(1us);
+  }
+  get(unlucky);
+  CHECK(a.stats().retransmissions == 20);
+  CHECK(a.stats().mtu_reductions == 0);
+}
+
 }  // namespace uet::test

@@ -133,7 +133,6 @@ TEST_CASE_FIXTURE(warm_bed, "recovery: a peer that has become slow is soon spare
   for (int i = 0; i < 4; ++i) transfer(a, b);
   CHECK(a.stats().retransmissions == resent);
   CHECK(probes.empty());
-  net.filter = nullptr;
 }
 
 TEST_CASE("recovery: a refusal whose ACK is lost is replayed, and later ACKs do not pass it off as a success") {

@@ -122,26 +122,4 @@ TEST_CASE("spraying: a restarted receiver takes no side port for a new peer") {
   CHECK(t.b.stats().messages_received == 1);
 }
 
-TEST_CASE("simulator: a seed replays exactly, and another does not") {
-  const auto trace = [](std::uint64_t seed) {
-    two_paths t{seed};
-    t.net.faults.loss = 0.05;
-    t.transfer(t.a, t.b, 2 * mib);
-    return std::tuple{t.net.now(), t.paths[0]->carried_bytes, t.a.stats().retransmissions};
-  };
-  CHECK((trace(1) == trace(1)));
-  CHECK((trace(1) != trace(2)));
-}
-
-TEST_CASE("simulator: mistakes in a topology are named") {
-  sim::network net;
-  const sim::switch_id only = net.add_switch();
-  net.attach(ip_address::v4({192, 0, 2, 1}), only);
-  CHECK_THROWS_WITH(net.attach(ip_address::v4({192, 0, 2, 1}), only), "that host is attached already");
-  CHECK_THROWS_WITH(net.join(only, sim::switch_id{7}), "this network has no such switch");
-  CHECK_THROWS_AS(sim::fat_tree(net, 3), std::invalid_argument);
-  CHECK(sim::fat_tree(net, 4).hosts.size() == 16);
-  CHECK_THROWS_AS(net.run(net.sleep(2s), 1s), std::system_error);
-}
-
 }  // namespace uet::test

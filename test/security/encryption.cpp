@@ -3,7 +3,7 @@
 
 #include "protocol/bed.hpp"
 #include "protocol/packets.hpp"
-#include "security/scratch_file.hpp"
+#include "support/scratch_file.hpp"
 #include "tss/signals.hpp"
 
 namespace uet::test {

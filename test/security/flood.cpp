@@ -8,8 +8,8 @@
 
 #include "link/udp_socket.hpp"
 #include "security/forgery.hpp"
-#include "security/scratch_file.hpp"
 #include "support/outcome.hpp"
+#include "support/scratch_file.hpp"
 #include "tss/signals.hpp"
 
 namespace uet::test {

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "protocol/bed.hpp"
-#include "security/scratch_file.hpp"
+#include "support/scratch_file.hpp"
 #include "tss/keys.hpp"
 
 namespace uet::test {

@@ -9,8 +9,8 @@
 #include <uet/uet.hpp>
 
 #include "security/footprint.hpp"
-#include "security/scratch_file.hpp"
 #include "support/pattern.hpp"
+#include "support/scratch_file.hpp"
 
 namespace uet::test {
 namespace {

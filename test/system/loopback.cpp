@@ -6,8 +6,8 @@
 
 #include "runtime/driver.hpp"
 #include "runtime/system_host.hpp"
+#include "support/backends.hpp"
 #include "support/skip.hpp"
-#include "system/backends.hpp"
 
 namespace uet::test {
 

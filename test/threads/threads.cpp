@@ -7,11 +7,11 @@
 #include <random>
 #include <thread>
 
+#include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/pattern.hpp"
 #include "support/skip.hpp"
 #include "support/use_future.hpp"
-#include "system/backends.hpp"
 
 namespace uet::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "runtime/driver.hpp"
 #include "runtime/system_host.hpp"
-#include "security/scratch_file.hpp"
+#include "support/scratch_file.hpp"
 #include "verbs/fake_hardware.hpp"
 #include "verbs/workload.hpp"
 

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "link/udp_socket.hpp"
-#include "security/scratch_file.hpp"
+#include "support/scratch_file.hpp"
 #include "verbs/workload.hpp"
 
 namespace uet::test {
