@@ -162,6 +162,7 @@ class benchmark {
       co_await member.connect();
       co_await member.round_trips(1);
     }
+    for (caller& member : crowd_) co_await member.round_trips(1);  // So that all have had PDCs open at once.
     const usage rested = co_await usage_at_rest();
     const clock::time_point start = clock::now();
     co_await sleep_for(length_);

@@ -44,6 +44,14 @@ using cached_vector = std::vector<T, detail::cached_allocator<T>>;
 template <class Key, class Value, class Hasher = hasher>
 using hash_map = tsl::robin_map<Key, Value, Hasher, std::equal_to<>, detail::cached_allocator<std::pair<Key, Value>>>;
 
+/// For a table with an entry for each peer or PDC. It only grows, so the cache would keep its old arrays for nothing.
+template <class Key, class Value, class Hasher = hasher>
+struct dense_map : tsl::robin_map<Key, Value, Hasher> {
+  explicit dense_map(const Hasher& hash = {}) : tsl::robin_map<Key, Value, Hasher>(0, hash) {
+    this->max_load_factor(0.75F);
+  }
+};
+
 template <class Key, class Value>
 using ordered_map = std::map<Key, Value, std::less<>, detail::cached_allocator<std::pair<const Key, Value>>>;
 

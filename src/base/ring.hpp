@@ -39,7 +39,7 @@ class ring {
   }
 
   void grow() {
-    const std::int64_t capacity = std::max<std::int64_t>(4, capacity_ * 2);
+    const std::int64_t capacity = std::max<std::int64_t>(2, capacity_ * 2);
     cached_vector<T> slots(static_cast<std::size_t>(capacity));
     for (std::int64_t i = first_; i != end_; ++i) slots[slot(i, capacity)] = std::move((*this)[i]);
     slots_ = std::move(slots);

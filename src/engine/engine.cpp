@@ -203,9 +203,9 @@ pds::verdict engine::on_request(pds::context& on, std::int64_t index, const wire
   return semantics_.on_request(on, index, whole);
 }
 
-std::size_t engine::fire_timers() {
+std::size_t engine::fire_timers(time_point read_at) {
   ++env_.stats.turns;
-  return env_.timers.fire_due(timers_per_turn);
+  return env_.timers.fire_due(read_at, timers_per_turn);
 }
 
 void engine::transmit() {

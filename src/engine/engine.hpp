@@ -29,7 +29,8 @@ class engine final : private pds::client {
   void set_time(time_point now) { env_.timers.set_time(now); }
   /// Returns the number of packets.
   std::size_t receive(const incoming_batch& batch);
-  std::size_t fire_timers();
+  /// Fires those that were due when the link was last read, as their answers may be waiting in it.
+  std::size_t fire_timers(time_point read_at);
   /// The next handler to run. Handlers come before `transmit`, so that a reply and an ACK can leave together.
   detail::pending* pop_ready() { return env_.ready.pop(); }
   void transmit();

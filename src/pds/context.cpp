@@ -113,7 +113,8 @@ void context::on_request(const wire::request& header, const wire::packet& whole,
     return refuse(nack_code::no_resource, header, from);
   }
   if (receiver_.has_parked()) process_parked();
-  const auto on_their_way = static_cast<std::size_t>(std::max<std::int64_t>(unanswered - receiver_.out_of_order(), 1));
+  const auto on_their_way =
+      static_cast<std::uint32_t>(std::max<std::int64_t>(unanswered - receiver_.out_of_order(), 1));
   peer_outstanding_ = on_their_way * cc::packet_cost(whole.data.size());
   const wire::ses_request* const message = whole.as_request();
   const bool more_follows = !header.to.syn && (message == nullptr || !message->eom);

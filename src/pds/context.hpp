@@ -92,7 +92,6 @@ class context final : public cached,
 
   task::routine live_as_initiator();
   task::routine live_as_target();
-  task::routine keep_alive();
   task::routine perform(wire::control_type kind);
   bool stale() const;
   void end(std::error_code reason);
@@ -127,11 +126,11 @@ class context final : public cached,
   receiver receiver_;
   command command_;
 
-  std::size_t holds_ = 0;
   std::size_t parked_bytes_ = 0;
-  std::size_t peer_outstanding_ = 0;  ///< About how many bytes the peer has on their way to us.
   time_point last_sent_ = never;
   time_point last_request_;
+  std::uint32_t holds_ = 0;
+  std::uint32_t peer_outstanding_ = 0;  ///< About how many bytes the peer has on their way to us.
   bool retired_ = false;
   bool awaiting_command_ = false;
   bool asked_on_fabric_ = false;

@@ -84,7 +84,7 @@ class delivery {
   client& upper_;
   cc::receive_share share_;
 
-  hash_map<std::uint16_t, std::unique_ptr<context>> contexts_;
+  dense_map<std::uint16_t, std::unique_ptr<context>> contexts_;
   std::vector<std::unique_ptr<context>> buried_;
   std::size_t most_contexts_ = 0;
   closed_contexts closed_;

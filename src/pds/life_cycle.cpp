@@ -27,22 +27,14 @@ context::context(delivery& layer, remote& peer, const identity& id, const path& 
 task::routine context::live_as_initiator() {
   co_await changed_.next_turn();
   if (layer_.closing_) retire();
-  while (!retired_) {
-    co_await keep_alive();
+  while (!retired_ || busy()) {
+    const auto can_close = [this] { return retired_ && !busy(); };
+    if (co_await changed_.until(can_close, deadline_after(env_.now(), env_.options.idle_timeout / 2))) break;
+    if (holds_ != 0 && sender_.idle()) co_await perform(wire::control_type::noop);
     if (!busy() && (stale() || !established())) retire();
   }
-  while (busy()) co_await keep_alive();
   if (established()) co_await perform(wire::control_type::close_command);
   end(failure(errc::closed));
-}
-
-// Waits for part of the idle time, or for a reason to move on.
-task::routine context::keep_alive() {
-  const bool draining = retired_;
-  const duration interval = env_.options.idle_timeout / 2;
-  const bool move_on = co_await changed_.until([this, draining] { return draining ? !busy() : retired_; },
-                                               deadline_after(env_.now(), interval));
-  if (!move_on && holds_ != 0 && sender_.idle()) co_await perform(wire::control_type::noop);
 }
 
 // Only the initiator can close. The target asks it to when it seems to have forgotten, which is also how a dead

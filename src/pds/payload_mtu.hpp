@@ -15,6 +15,8 @@ class payload_mtu {
   /// The standard stops at 1024. Smaller sizes serve only paths that have refused it.
   static constexpr std::uint32_t smallest = 256;
   static constexpr std::uint32_t smallest_standard = 1024;
+  /// Packets with this much data are sprayed, and a timeout for one counts as a sign of congestion.
+  static constexpr std::uint32_t bulky = 512;
   /// A packet with this little data is never blamed on its size.
   static constexpr std::uint32_t harmless = 64;
 
@@ -26,7 +28,9 @@ class payload_mtu {
     if (length <= size_ || length >= outgoing_batch::max_bytes || !any_size_) return size_;
     const auto total = static_cast<std::uint32_t>(length);
     const std::uint32_t fewest = (total + size_ - 1) / size_;
-    for (std::uint32_t count = fewest; count <= fewest + std::min((fewest + 1) / 2, most_extra_packets); ++count) {
+    const std::uint32_t most = std::min({fewest + (fewest + 1) / 2, fewest + most_extra_packets, total / bulky,
+                                         std::uint32_t{outgoing_batch::max_packets}});
+    for (std::uint32_t count = fewest; count <= most; ++count) {
       if (total % count == 0) return total / count;
     }
     return size_;
@@ -61,15 +65,15 @@ class payload_mtu {
   /// Paths heal, and heavy loss can look like a small MTU.
   bool worth_retrying(time_point now) const { return now >= retry_larger_; }
 
-  void delivered(std::uint32_t length, time_point now) {
+  void delivered(std::uint32_t length, time_point now, duration round_trip) {
     if (length == size_) full_size_delivered_ = now;
-    if (length <= harmless) return;
-    last_length_ = length;
-    last_delivered_ = now;
+    if (length <= harmless || (length < longest_ && now - longest_delivered_ < round_trip)) return;
+    longest_ = length;
+    longest_delivered_ = now;
   }
   /// Whether a packet at least so long is known to have got through since `time`.
   bool delivered_since(std::uint32_t length, time_point time) const {
-    return full_size_delivered_ > time || (last_delivered_ > time && last_length_ >= length);
+    return full_size_delivered_ > time || (longest_delivered_ > time && longest_ >= length);
   }
 
   /// How often a packet must vanish, while smaller ones are answered, before its size gets the blame.
@@ -84,8 +88,8 @@ class payload_mtu {
   std::uint32_t limit_ = ~std::uint32_t{0};
   time_point retry_larger_ = never;
   time_point full_size_delivered_;
-  time_point last_delivered_;
-  std::uint32_t last_length_ = 0;
+  time_point longest_delivered_;
+  std::uint32_t longest_ = 0;  ///< Of about the last round trip.
 };
 
 }  // namespace uet::pds

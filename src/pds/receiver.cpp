@@ -13,6 +13,17 @@ constexpr wire::ses_response no_response_yet{.opcode = wire::response_opcode::no
 
 }  // namespace
 
+receiver::extra_state& receiver::extras() {
+  if (!extras_) extras_ = std::make_unique<extra_state>();
+  return *extras_;
+}
+
+const verdict* receiver::find_kept(std::int64_t index) const {
+  if (kept_count() == 0) return nullptr;
+  const auto found = extras_->kept.find(index);
+  return found != extras_->kept.end() ? &found->second : nullptr;
+}
+
 receiver::standing receiver::classify(std::int64_t index) const {
   if (index > cumulative() + window) return standing::beyond_window;
   if (index >= next_) return came_early(index) ? standing::duplicate : standing::fresh;
@@ -22,8 +33,8 @@ receiver::standing receiver::classify(std::int64_t index) const {
 // CACK passes only what has been processed, and stops short of any response that the sender has yet to see.
 std::int64_t receiver::cumulative() const {
   std::int64_t end = next_;
-  if (!kept_.empty()) end = std::min(end, kept_.begin()->first);
-  if (!parked_.empty()) end = std::min(end, parked_.begin()->first);
+  if (kept_count() != 0) end = std::min(end, extras_->kept.begin()->first);
+  if (has_parked()) end = std::min(end, extras_->parked.begin()->first);
   return end - 1;
 }
 
@@ -33,14 +44,14 @@ void receiver::accept(const trigger& cause, const verdict& result, std::size_t n
 }
 
 void receiver::park(const trigger& cause, const wire::packet& whole, std::size_t nominal_size) {
-  parked_packet& copy = parked_[cause.index] = {cause, whole, {whole.data.begin(), whole.data.end()}};
+  parked_packet& copy = extras().parked[cause.index] = {cause, whole, {whole.data.begin(), whole.data.end()}};
   copy.headers.data = copy.data;
   accept(cause, {.response = no_response_yet}, nominal_size);
 }
 
 void receiver::unpark(const verdict& result) {
-  trigger cause = parked_.begin()->second.cause;
-  parked_.erase(parked_.begin());
+  trigger cause = extras_->parked.begin()->second.cause;
+  extras_->parked.erase(extras_->parked.begin());
   cause.wants_own_ack = false;
   owe_ack(cause, result);
 }
@@ -49,42 +60,42 @@ void receiver::note_arrival(std::int64_t index, std::size_t nominal_size) {
   ++arrivals_;
   nominal_bytes_ += nominal_size;
   if (index == next_) {
-    for (++next_; came_early(next_); ++next_) early_->reset(bit(next_));
+    for (++next_; came_early(next_); ++next_) extras_->early.reset(bit(next_));
   } else {
-    if (!early_) early_ = std::make_unique<early_arrivals>();
-    early_->set(bit(index));
+    extras().early.set(bit(index));
   }
 }
 
 void receiver::owe_ack(const trigger& cause, const verdict& result) {
   const bool guaranteed = result.outcome == verdict::kind::guaranteed;
-  if (guaranteed && kept_.emplace(cause.index, result).second) ++stored_;
+  if (guaranteed && extras().kept.emplace(cause.index, result).second) ++stored_;
   owed_ack& owed = extends_run(cause) ? owed_.back() : owed_.emplace_back(owed_ack{.run = 0});
   ++owed.run;
   owed.cause = cause;
   owed.response = guaranteed ? std::nullopt : result.response;
   // A kept response holds CACK back, so meanwhile only its own ACK can complete a packet.
-  owed.cause.wants_own_ack |= !kept_.empty();
+  owed.cause.wants_own_ack |= kept_count() != 0;
 }
 
 bool receiver::extends_run(const trigger& cause) const {
   if (owed_.empty() || cause.resent) return false;
   const owed_ack& last = owed_.back();
   return !last.cause.wants_own_ack && last.cause.index + 1 == cause.index && last.cause.marked == cause.marked &&
-         ((cause.index < next_ && parked_.empty()) || last.run < sack_reach);
+         ((cause.index < next_ && !has_parked()) || last.run < sack_reach);
 }
 
 void receiver::acknowledge_again(const trigger& cause) {
   owed_ack& owed = owed_.emplace_back(owed_ack{.cause = cause});
   owed.cause.wants_own_ack = true;
-  if (!cause.probe) owed.response = parked_.contains(cause.index) ? no_response_yet : wire::ses_response{};
+  if (!cause.probe)
+    owed.response = has_parked() && extras_->parked.contains(cause.index) ? no_response_yet : wire::ses_response{};
 }
 
 bool receiver::erase_kept_through(std::int64_t index) {
-  const auto end = kept_.upper_bound(index);
-  const bool any = end != kept_.begin();
-  stored_ -= static_cast<std::size_t>(std::distance(kept_.begin(), end));
-  kept_.erase(kept_.begin(), end);
+  const auto end = extras_->kept.upper_bound(index);
+  const bool any = end != extras_->kept.begin();
+  stored_ -= static_cast<std::size_t>(std::distance(extras_->kept.begin(), end));
+  extras_->kept.erase(extras_->kept.begin(), end);
   return any;
 }
 
@@ -121,7 +132,8 @@ std::uint64_t receiver::sack_from(std::int64_t base) const {
   for (std::int64_t index = std::max<std::int64_t>(base, 0); index < std::min(base + 64, next_ + window); ++index) {
     if (index < next_ || came_early(index)) bits |= std::uint64_t{1} << (index - base);
   }
-  for (auto kept = kept_.lower_bound(base); kept != kept_.end() && kept->first < base + 64; ++kept) {
+  if (!extras_) return bits;
+  for (auto kept = extras_->kept.lower_bound(base); kept != extras_->kept.end() && kept->first < base + 64; ++kept) {
     bits &= ~(std::uint64_t{1} << (kept->first - base));
   }
   return bits;

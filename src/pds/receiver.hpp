@@ -49,11 +49,12 @@ class receiver {
   receiver(wire::psn first, std::size_t& stored) : first_(first), stored_(stored) {}
   receiver(const receiver&) = delete;
   receiver& operator=(const receiver&) = delete;
-  ~receiver() { stored_ -= kept_.size(); }
+  ~receiver() { stored_ -= kept_count(); }
 
   /// The sender cannot clear past a gap, so the packet that fills it is always taken.
   bool may_store_response(std::int64_t index) const {
-    return kept_.size() < 4 || stored_ < max_stored_responses || (index == next_ && index < kept_.begin()->first);
+    return kept_count() < 4 || stored_ < max_stored_responses ||
+           (index == next_ && index < extras_->kept.begin()->first);
   }
 
   std::int64_t index_of(wire::psn number) const { return next_ + (number - (first_ + next_)); }
@@ -70,10 +71,10 @@ class receiver {
     cached_vector<std::byte> data;
   };
   void park(const trigger& cause, const wire::packet& whole, std::size_t nominal_size);
-  bool has_parked() const { return !parked_.empty(); }
+  bool has_parked() const { return extras_ && !extras_->parked.empty(); }
   /// The first parked packet, if all before it have been processed.
   const parked_packet* next_parked() const {
-    return !parked_.empty() && parked_.begin()->first < next_ ? &parked_.begin()->second : nullptr;
+    return has_parked() && extras_->parked.begin()->first < next_ ? &extras_->parked.begin()->second : nullptr;
   }
   void unpark(const verdict& result);
 
@@ -86,17 +87,16 @@ class receiver {
   /// Owes an ACK for a packet seen before, or for a probe.
   void acknowledge_again(const trigger& cause);
   /// The sender has every response up to `index`. Returns whether any was being kept.
-  bool clear_through(std::int64_t index) { return !kept_.empty() && erase_kept_through(index); }
+  bool clear_through(std::int64_t index) { return kept_count() != 0 && erase_kept_through(index); }
 
   /// Calls `send(ack, response, data)` for each ACK owed. The caller fills in what the receiver does not know.
   template <class Send>
   void pay_acks(time_point now, Send send) {
     for (const owed_ack& each : owed_) {
-      const auto kept = kept_.find(each.cause.index);
-      const bool is_kept = kept != kept_.end() && !each.cause.probe;
-      const auto& response = is_kept ? kept->second.response : each.response;
-      send(make_ack(each.cause, response, is_kept, now), response,
-           is_kept ? std::span{kept->second.data}.first(response->payload_length) : std::span<std::byte>{});
+      const verdict* const kept = each.cause.probe ? nullptr : find_kept(each.cause.index);
+      const auto& response = kept != nullptr ? kept->response : each.response;
+      send(make_ack(each.cause, response, kept != nullptr, now), response,
+           kept != nullptr ? std::span{kept->data}.first(response->payload_length) : std::span<const std::byte>{});
     }
     owed_.clear();
   }
@@ -109,11 +109,18 @@ class receiver {
     std::int64_t run = 1;
   };
 
-  /// Those beyond `next_`.
-  struct early_arrivals : cached, std::bitset<window> {};
+  /// What most PDCs never need.
+  struct extra_state : cached {
+    std::bitset<window> early;  ///< Arrivals beyond `next_`.
+    ordered_map<std::int64_t, verdict> kept;
+    ordered_map<std::int64_t, parked_packet> parked;
+  };
 
   static std::size_t bit(std::int64_t index) { return static_cast<std::size_t>(index % window); }
-  bool came_early(std::int64_t index) const { return out_of_order() != 0 && (*early_)[bit(index)]; }
+  bool came_early(std::int64_t index) const { return out_of_order() != 0 && extras_->early[bit(index)]; }
+  std::size_t kept_count() const { return extras_ ? extras_->kept.size() : 0; }
+  const verdict* find_kept(std::int64_t index) const;
+  extra_state& extras();
   std::int64_t cumulative() const;
   void note_arrival(std::int64_t index, std::size_t nominal_size);
   void owe_ack(const trigger& cause, const verdict& result);
@@ -128,9 +135,7 @@ class receiver {
   std::int64_t next_ = 0;
   std::int64_t arrivals_ = 0;
   std::uint64_t nominal_bytes_ = 0;
-  std::unique_ptr<early_arrivals> early_;  ///< Null until a packet comes out of order, as on most PDCs none does.
-  ordered_map<std::int64_t, verdict> kept_;
-  ordered_map<std::int64_t, parked_packet> parked_;
+  std::unique_ptr<extra_state> extras_;
   cached_vector<owed_ack> owed_;
 };
 

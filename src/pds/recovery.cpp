@@ -86,7 +86,7 @@ std::optional<duration> sender::time_ack(std::int64_t index, bool for_resend) {
     peer_.round_trip.reordered(took - newest_round_trip_);
   }
   // A timeout alone may be a pause of the peer. That the probe was the first copy to be answered shows a loss.
-  if (!known && packet.timed_out && packet.part.length >= payload_mtu::smallest_standard) tell_window_of_loss(packet);
+  if (!known && packet.timed_out && packet.part.length >= payload_mtu::bulky) tell_window_of_loss(packet);
   if (known || packet.resends > 1) return std::nullopt;
   peer_.round_trip.sample(took, env_.now());
   return took;
@@ -105,7 +105,7 @@ std::size_t sender::arrived(sent_packet& packet, bool marked) {
   if (packet.leads_run) peer_.ports.delivered(packet.port, marked);
   if (packet.ever_arrived) return 0;  // It was a probe for a response, and shows no progress.
   packet.ever_arrived = true;
-  peer_.mtu.delivered(packet.part.length, env_.now());
+  peer_.mtu.delivered(packet.part.length, env_.now(), peer_.round_trip.smoothed());
   if (packet.resends == 0 && packet.serial > newest_arrival_) {
     newest_arrival_ = packet.serial;
     newest_round_trip_ = env_.now() - packet.last_sent;

@@ -34,15 +34,18 @@ void remote::reduce_payload_below(std::size_t refused) {
   window.set_packet_size(mtu.get());
 }
 
-[[gnu::noinline]] context* remote::open(lane kind) {
-  context* const opened = layer_.open(*this, kind);
+[[gnu::noinline]] context* remote::open_lane(lane kind) {
+  context* const opened = lanes_[static_cast<std::size_t>(kind)] = layer_.open(*this, kind);
   close_control_if_spare();
   return opened;
 }
 
+context* remote::open_ordered() { return layer_.open(*this, lane::channel); }
+
 void remote::close_control_if_spare() {
   context* const control = lanes_[static_cast<std::size_t>(lane::control)];
-  if (control != nullptr && !control->busy() && contexts_.front() != contexts_.back()) control->retire();
+  const auto is_another = [control](const context* each) { return each != nullptr && each != control; };
+  if (control != nullptr && !control->busy() && std::ranges::any_of(lanes_, is_another)) control->retire();
 }
 
 bool remote::awaits_answer() const {

@@ -46,15 +46,15 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
 
   /// Opens a PDC if the lane has none. Null if no identifier is free.
   context* context_for(lane kind) {
-    context*& current = lanes_[static_cast<std::size_t>(kind)];
-    return current != nullptr ? current : current = open(kind);
+    context* const current = lanes_[static_cast<std::size_t>(kind)];
+    return current != nullptr ? current : open_lane(kind);
   }
   /// Probes are rare, so their PDC is closed once it is idle and another keeps what is known of the path. A server that
   /// many connect to at once would otherwise hold one for each.
   void close_control_if_spare();
   const list<context, of_peer>& contexts() const { return contexts_; }
   /// A PDC with ordered delivery, for the caller alone.
-  context* open_ordered() { return open(lane::channel); }
+  context* open_ordered();
   bool has_contexts() const { return !contexts_.empty(); }
   bool awaits_answer() const;
   /// Ends every PDC at once, and fails what they carried.
@@ -108,7 +108,7 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   friend class delivery;
   friend class spray;
 
-  context* open(lane kind);
+  context* open_lane(lane kind);
   std::size_t transmit(std::size_t quantum);
   void send_acks();
 

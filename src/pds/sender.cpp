@@ -152,7 +152,7 @@ void sender::choose_port(sent_packet& packet) {
   packet.leads_run = false;
   if (context_.route().fabric) {
     packet.port = 0;
-  } else if (packet.part.length >= payload_mtu::smallest_standard && !context_.id().ordered) {
+  } else if (packet.part.length >= payload_mtu::bulky && !context_.id().ordered) {
     packet.leads_run = peer_.ports.extend(run_, packet.part.length);
     packet.port = run_.port;
   } else if (run_.packets != 0 && packet.part.length != 0 && context_.out().last_batch_has_room()) {

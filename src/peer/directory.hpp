@@ -18,7 +18,7 @@ class directory final : private wire::gate {
       : layer_(layer),
         env_(layer.env()),
         secret_{env_.random(), env_.random()},
-        records_(0, address_hasher{env_.random()}) {}
+        records_(address_hasher{env_.random()}) {}
   directory(const directory&) = delete;
   directory& operator=(const directory&) = delete;
   ~directory();
@@ -94,8 +94,8 @@ class directory final : private wire::gate {
   task::environment& env_;
   siphash_key secret_;
   stranger_pool strangers_;
-  hash_map<address, std::unique_ptr<record>, address_hasher> records_;
-  hash_map<std::size_t, record*, salted_hasher> by_token_;
+  dense_map<address, std::unique_ptr<record>, address_hasher> records_;
+  dense_map<std::size_t, record*, salted_hasher> by_token_;
   list<record> by_age_;
   record* last_found_ = nullptr;
   list<connect_operation> connects_;

@@ -124,36 +124,51 @@ void record::watch() {
   supervising_.start(supervise());
 }
 
+duration record::tick_interval() const {
+  const time_limit limit = env_.options.peer_timeout;
+  return limit ? std::min<duration>(*limit / checks_per_timeout, 1s) : 1s;
+}
+
 // Silence is counted in ticks, not by the clock, so that a pause of our own counts for one tick at most.
 task::routine record::supervise() {
-  const time_limit limit = env_.options.peer_timeout;
-  const duration interval = limit ? std::min<duration>(*limit / checks_per_timeout, 1s) : 1s;
   duration silence{};
   co_await tick_.next_turn();
   while (wanted() || awaits_answer()) {
     const time_point since = env_.now();
     const bool was_wanted = wanted();
-    if (co_await tick_.until([this] { return !wanted() && !has_contexts(); }, since + interval)) break;
-    directory_.check_watchers();
-    if (mtu.worth_retrying(env_.now())) forget_route();
-    if (fabric_ && state_.status == peer_status::connected) fabric_->on_tick();
+    const bool over = co_await tick_.until([this] { return !wanted() && !has_contexts(); }, since + tick_interval());
+    do_upkeep();
+    if (over) break;
     const bool silent = silent_since(since);
-    silence = silent && wanted() == was_wanted ? silence + interval : duration::zero();
-    for (connect_attempt& each : attempts_) each.silence = silent ? each.silence + interval : duration::zero();
-    if (limit && silence >= *limit) {
-      give_up();
-      silence = duration::zero();
-    } else if (silence != duration::zero() && wanted()) {
-      // Healthy peers are pinged too, so it takes a ping without an answer to cast doubt on the keys.
-      if (directory_.security != nullptr && silence > interval) directory_.security->renew(route());
-      ping();
-    }
-    for (connect_attempt& each : attempts_) {
-      if (limit && each.silence >= *limit && !each.patient()) each.finish(unreachable());
-    }
+    silence = silent && wanted() == was_wanted ? silence + tick_interval() : duration::zero();
+    act_on_silence(silent, silence);
   }
   watched = false;
   trim();
+}
+
+void record::do_upkeep() {
+  directory_.check_watchers();
+  if (mtu.worth_retrying(env_.now())) forget_route();
+  if (fabric_ && state_.status == peer_status::connected) fabric_->on_tick();
+}
+
+// `silence` is for the peer's operations. Each attempt to connect has a count of its own.
+void record::act_on_silence(bool silent_this_tick, duration& silence) {
+  const time_limit limit = env_.options.peer_timeout;
+  const duration interval = tick_interval();
+  for (connect_attempt& each : attempts_) each.silence = silent_this_tick ? each.silence + interval : duration::zero();
+  if (limit && silence >= *limit) {
+    give_up();
+    silence = duration::zero();
+  } else if (silence != duration::zero() && wanted()) {
+    // Healthy peers are pinged too, so it takes a ping without an answer to cast doubt on the keys.
+    if (directory_.security != nullptr && silence > interval) directory_.security->renew(route());
+    ping();
+  }
+  for (connect_attempt& each : attempts_) {
+    if (limit && each.silence >= *limit && !each.patient()) each.finish(unreachable());
+  }
 }
 
 // A peer that we hear may not hear us. One that takes part in the probe must answer when something awaits that.

@@ -163,8 +163,9 @@ void driver::run() {
       host_->link().begin_polling();
     }
     if (alone && !again && policy_.should_yield(now_)) {
+      const time_point before = host_->now();
       host_->yield();
-      policy_.on_yield(now_, host_->now());
+      policy_.on_yield(before, host_->now());
     }
     again = true;
   } else {
@@ -183,7 +184,7 @@ bool driver::turn() {
   const time_point started = now_;
   handlers_left_ = handlers_per_turn;
   std::size_t events = receive();
-  events += engine_.fire_timers();
+  events += engine_.fire_timers(started);
   run_handlers();
   events += handlers_per_turn - handlers_left_;
   if (events == 0 && !engine_.has_work()) return false;
@@ -197,17 +198,24 @@ bool driver::turn() {
 }
 
 std::size_t driver::receive() {
-  std::size_t packets = 0;
+  std::size_t packets = take_unread();
   for (int reads = 0; host_ && reads < reads_per_turn && packets < packets_per_turn; ++reads) {
-    for (const incoming_batch& batch : host_->link().receive()) {
-      if (capture_) capture_->record_received(batch, host_->now());
-      packets += engine_.receive(batch);
-      // A loop of receives then has its next one posted, and the message that follows is not copied twice.
-      if (batch.bytes.size() < bulky_batch) continue;
-      run_handlers();
-      if (!host_) return packets;
-    }
-    if (!host_->link().backlogged()) break;
+    if (reads != 0) read_clock();  // Or a round trip would seem shorter than it was.
+    unread_ = host_->link().receive();
+    packets += take_unread();
+    if (host_ && !host_->link().backlogged()) break;
+  }
+  return packets;
+}
+
+std::size_t driver::take_unread() {
+  std::size_t packets = 0;
+  while (!unread_.empty()) {
+    const incoming_batch& batch = std::exchange(unread_, unread_.subspan(1)).front();
+    if (capture_) capture_->record_received(batch, host_->now());
+    packets += engine_.receive(batch);
+    // A loop of receives then has its next one posted, and the message that follows is not copied twice.
+    if (batch.bytes.size() >= bulky_batch) run_handlers();
   }
   return packets;
 }
@@ -233,6 +241,7 @@ void driver::report() {
 void driver::release_host() {
   if (!host_) return;
   host_->link().report(link_counters_);
+  unread_ = {};
   host_.reset();
   capture_.reset();
   polling_ = false;

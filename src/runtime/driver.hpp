@@ -68,6 +68,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   void run();
   bool turn();
   std::size_t receive();
+  std::size_t take_unread();
   void run_handlers();
   void report();
   void release_host();
@@ -84,6 +85,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   std::shared_ptr<reporter> reporter_;      ///< Null without a log sink.
   std::unique_ptr<link::capture> capture_;  ///< Null without a capture file.
   driver_registry* registry_ = nullptr;
+  std::span<const incoming_batch> unread_;  ///< The rest of the last read. It outlasts a turn if a handler throws.
   time_point now_;
   std::size_t handlers_left_ = 0;  ///< Of this turn.
   bool running_ = false;

@@ -60,7 +60,10 @@ bool outgoing::enqueue() {
 pds::piece outgoing::next_fragment(std::uint32_t request_end) {
   sent_any_ = true;
   const std::uint32_t most = peer().max_payload();
-  if (stride_ == 0) stride_ = peer().mtu.stride_for(request_end - progress_);
+  if (const std::uint32_t rest = request_end - progress_; stride_ == 0) {
+    // A probe is there to try the full size.
+    stride_ = rest <= most || lane() == pds::lane::control ? most : peer().mtu.stride_for(rest);
+  }
   if (spoiled_ || stride_ > most) {
     spoiled_ = cut_short_ = true;
     return {.position = progress_};

@@ -14,9 +14,9 @@ void timer::arm(time_point deadline) {
   queue_.settle(slot_, {deadline, this});
 }
 
-std::size_t timer_queue::fire_due(std::size_t budget) {
+std::size_t timer_queue::fire_due(time_point time, std::size_t budget) {
   std::size_t fired = 0;
-  for (; fired < budget && next_deadline() <= now_; ++fired) {
+  for (; fired < budget && next_deadline() <= time; ++fired) {
     timer& due = *heap_.front().owner;
     remove(0);
     due.expire();

@@ -16,8 +16,8 @@ class timer_queue {
   time_point now() const { return now_; }
   void set_time(time_point now) { now_ = now; }
   time_point next_deadline() const { return heap_.empty() ? never : heap_.front().deadline; }
-  /// Fires at most `budget` timers that are due, and returns how many.
-  std::size_t fire_due(std::size_t budget);
+  /// Fires at most `budget` timers that are due by `time`, and returns how many.
+  std::size_t fire_due(time_point time, std::size_t budget);
 
  private:
   friend class timer;

@@ -88,7 +88,7 @@ class player final : private packet_sink {
   }
   void turn() {
     engine_.set_time(world_.now);
-    engine_.fire_timers();
+    engine_.fire_timers(world_.now);
     run_handlers();
     engine_.transmit();
   }

@@ -132,6 +132,14 @@ TEST_CASE_FIXTURE(bed, "connect: a version mismatch names both ranges, and is fo
   transfer(a, b);
 }
 
+TEST_CASE_FIXTURE(bed, "connect: two peers that connect to each other are both ready to send") {
+  const operation<peer> back = b.connect(a.name());
+  connect();
+  get(back);
+  net.run_for(1ms);
+  CHECK(time([&] { get(a.send(b, message{"hi"})); }) < 3 * net.faults.delay);
+}
+
 TEST_CASE("connect: the probe's PDC closes as soon as another is in use") {
   for (const duration pause : {0ms, 1ms}) {
     bed t;

@@ -30,6 +30,13 @@ TEST_CASE_FIXTURE(bed, "path MTU: connect finds a black hole, so that messages n
   settle();
 }
 
+TEST_CASE("path MTU: connect proves the size that it steps down to") {
+  bed t{{}, {.mtu = 1500}};
+  t.net.filter = drop_all(longer_than(900));
+  t.connect();
+  CHECK(t.a.stats(t.b).payload_mtu == 512);
+}
+
 TEST_CASE("path MTU: a sender that never connected steps down through a black hole") {
   for (const std::size_t size : {std::size_t{1300}, 8 * kib, 9 * kib, 100 * kib, 2 * mib}) {
     for (const double loss : {0.0, 0.05}) {
@@ -128,6 +135,7 @@ TEST_CASE_FIXTURE(bed, "path MTU: a packet is not blamed on its size while other
   b.keep_receiving([](message& /*taken*/) {});
   while (!unlucky.done()) {
     a.send(b, message{5000});
+    a.send(b, message{100});
     net.run_for(1us);
   }
   get(unlucky);

@@ -39,7 +39,7 @@ struct bare_side final : packet_sink {
 
   void say(const address& to) { out.add_copy({to, where.ip}, patterned(10)); }
   std::vector<bytes> turn() {
-    env.timers.fire_due(1024);
+    env.timers.fire_due(env.now(), 1024);
     out.flush();
     return std::exchange(sent, {});
   }
@@ -170,7 +170,7 @@ TEST_CASE("limits: packets that wait for handshakes are bounded for each peer an
   CHECK(total <= task::held_packets::max_bytes);
   CHECK(total > task::held_packets::max_bytes / 2);
   timers.set_time(time_point{task::held_packets::max_wait});
-  timers.fire_due(100);
+  timers.fire_due(timers.now(), 100);
   CHECK(total == 0);
 }
 

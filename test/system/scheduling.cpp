@@ -1,4 +1,5 @@
 #include <asio/steady_timer.hpp>
+#include <thread>
 
 #include "system/loopback.hpp"
 
@@ -95,6 +96,34 @@ TEST_CASE_FIXTURE(endpoint_pair, "timeouts: one counts from its call, however lo
   CHECK(wait(sooner) == errc::timed_out);
   CHECK(std::chrono::steady_clock::now() - started >= 50ms);
   CHECK_FALSE(later.done());
+}
+
+TEST_CASE_FIXTURE(endpoint_pair, "timeouts: a message that came while a handler computed beats its deadline") {
+  loopback elsewhere;
+  endpoint other = elsewhere.open();
+  const outcome<message> in_time;
+  server.recv([&](std::error_code /*error*/, message /*bulky*/) {
+    server.recv({.tag = 1, .timeout = 10ms}, in_time);
+    other.send(other.peer_at(server.local_address()), message{"hi"}, {.tag = 1}, outcome<>{});
+    elsewhere.run_until([&] { return other.stats().packets_sent != 0; });
+    std::this_thread::sleep_for(20ms);
+    server.recv({.tag = 2, .timeout = 1h}, outcome<message>{});  // This reads the clock.
+  });
+  client.send(to_server, message{std::size_t{48} << 10}, outcome<>{});
+  CHECK_FALSE(wait(in_time));
+}
+
+TEST_CASE_FIXTURE(endpoint_pair, "handlers: one that throws loses none of the packets that were read with its own") {
+  constexpr int count = 21;  // Three batches.
+  transfer(client, server, 64);
+  server.recv_datagram([](std::error_code /*error*/, message /*first*/) { throw std::runtime_error{"handler"}; });
+  for (int i = 0; i < count; ++i) client.send_datagram(to_server, message{8192}, outcome<>{});
+  CHECK_THROWS_WITH(io.run_for(30s), "handler");
+  for (int i = 1; i < count; ++i) {
+    const outcome<message> next;
+    server.recv_datagram({.timeout = 5s}, next);
+    REQUIRE_FALSE(wait(next));
+  }
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ TEST_CASE("timers: under random arming and disarming, each fires once, when due,
     timers[chosen].arm(deadlines[chosen]);
     REQUIRE(timers[chosen].deadline() == deadlines[chosen]);
     queue.set_time(queue.now() + duration{random() % 5});
-    queue.fire_due(timers.size());
+    queue.fire_due(queue.now(), timers.size());
     REQUIRE(queue.next_deadline() == std::ranges::min(deadlines));
     REQUIRE(queue.next_deadline() > queue.now());
   }
@@ -43,7 +43,7 @@ TEST_CASE("timers: one that keeps arming itself stops at the budget, and a destr
     test_timer restless{queue};
     restless.on_expiry = [&restless] { restless.arm_soon(); };
     restless.arm_soon();
-    CHECK(queue.fire_due(5) == 5);
+    CHECK(queue.fire_due(queue.now(), 5) == 5);
   }
   CHECK(queue.next_deadline() == never);
 }
