@@ -23,6 +23,8 @@ class path_choice : public cached {
   port_index steady() const { return steady_; }
   /// For the next batch of bulk data.
   port_index pick();
+  /// Each proven port that is not resting, one after another.
+  port_index next_in_turn();
 
   // Each is told once for a batch.
   void delivered(port_index which, bool marked);
@@ -55,7 +57,6 @@ class path_choice : public cached {
 
   void set_proven(port_index which, bool proven);
   void rest(port_index which, unsigned turns);
-  port_index next_in_turn();
 
   cached_vector<port> ports_;
   std::size_t proven_ = 0;

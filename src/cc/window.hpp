@@ -25,8 +25,11 @@ class window {
   /// Whether there is room for another packet like the last.
   bool open() const { return has_room(last_cost_); }
   bool has_room(std::size_t cost) const { return in_flight_ + cost <= size(); }
-  /// Whether the network has lately been what holds the sender back, or has told of queues.
-  bool constrained(time_point now) const { return bytes_since_full_ < 2 * size() || signalled(now); }
+  /// Whether the network has lately been what holds the sender back, or has told of queues. What fills a large window
+  /// with no drop is taken to be the receiver.
+  bool constrained(time_point now) const {
+    return signalled(now) || (bytes_since_full_ < 2 * size() && (size_ < 2 * initial || bytes_since_drop_ < largest));
+  }
   duration base_round_trip() const { return path_.ready() ? path_.base() : duration::zero(); }
 
   void set_packet_size(std::size_t data_size) { packet_ = packet_cost(data_size); }

@@ -7,8 +7,10 @@ namespace {
 
 /// A run of this size ends with the batch that it is in.
 constexpr std::size_t full_run = std::size_t{48} << 10;
-/// The kernel spends more on a batch from a side port. While one path is keeping up, most stay on it.
-constexpr unsigned easy_runs_per_spray = 4;
+// A change of port costs both hosts about a quarter of a batch. So while one path is keeping up, most runs stay on it,
+// and the other ports get long visits in turn.
+constexpr unsigned runs_between_visits = 64;
+constexpr unsigned runs_in_a_visit = 16;
 // A peer is far more often overloaded than cut off, and probes add to its load. They cost little beside bulk data.
 constexpr duration silence_to_doubt_bulk = 1ms;
 constexpr duration silence_to_doubt = 100ms;
@@ -16,7 +18,7 @@ constexpr duration silence_to_doubt = 100ms;
 }  // namespace
 
 // Only a peer that has answered a hello can tell whose packets come from a side port.
-[[gnu::noinline]] bool spray::activate() {
+bool spray::activate() {
   if (choice_) return true;
   const task::environment& env = peer_.layer_.env();
   if (!peer_.guards_syn || env.options.source_ports == 1) return false;
@@ -29,20 +31,32 @@ bool spray::extend(run& current, std::size_t length) {
   const std::uint32_t most_packets = peer_.layer_.env().options.spray_batch;
   const bool continues = current.packets != 0 && current.packets < most_packets &&
                          (current.bytes < full_run || peer_.layer_.out().last_batch_has_room());
-  bool chosen = false;
+  std::optional<cc::port_index> chosen;
   if (!continues) {
     // Up to one run in flight is not bulk, and gains more from sharing a batch with an ACK than from a second path.
-    const bool bulk = peer_.window.in_flight() >= std::min(full_run, most_packets * length) && activate();
-    carries_bulk_ |= bulk;
-    if (bulk) survey();
-    chosen = bulk && choice_->proven() > 1 &&
-             (peer_.window.constrained(peer_.layer_.env().now()) || ++easy_runs_ % easy_runs_per_spray == 0);
-    if (chosen && spread_since_ == never) spread_since_ = peer_.layer_.env().now();
-    current = {.port = chosen ? choice_->pick() : steady()};
+    if (peer_.window.in_flight() >= std::min(full_run, most_packets * length)) chosen = choose_for_bulk();
+    current = {.port = chosen.value_or(steady())};
   }
   ++current.packets;
   current.bytes += static_cast<std::uint32_t>(length);
-  return chosen;
+  return chosen.has_value();
+}
+
+[[gnu::noinline]] std::optional<cc::port_index> spray::choose_for_bulk() {
+  if (!activate()) return std::nullopt;
+  carries_bulk_ = true;
+  survey();
+  if (choice_->proven() <= 1) return std::nullopt;
+  const time_point now = peer_.layer_.env().now();
+  if (peer_.window.constrained(now)) {
+    visited_.reset();
+    spread_since_ = std::min(spread_since_, now);
+    return choice_->pick();
+  }
+  const unsigned phase = ++easy_runs_ % runs_between_visits;
+  if (phase == 0) visited_ = choice_->next_in_turn();
+  if (phase == runs_in_a_visit) visited_.reset();
+  return visited_;
 }
 
 [[gnu::noinline]] void spray::survey() {
@@ -56,6 +70,7 @@ void spray::silent(duration waited) {
   const time_point now = peer_.layer_.env().now();
   if (waited >= (carries_bulk_ ? silence_to_doubt_bulk : silence_to_doubt) && now >= next_doubt_ && activate()) {
     choice_->doubt_all();
+    visited_.reset();
     next_doubt_ = now + waited * 5 / 2;  // The next resend must get to use what the survey finds.
   }
   survey();

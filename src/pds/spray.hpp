@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "base/network.hpp"
 #include "cc/path_choice.hpp"
@@ -42,6 +43,7 @@ class spray {
   }
   void lost(cc::port_index port) {
     if (choice_) choice_->lost(port);
+    if (visited_ == port) visited_.reset();
   }
   /// The latest of several waits for an answer has ended in vain. Perhaps another port would get one.
   void silent(duration waited);
@@ -51,18 +53,22 @@ class spray {
   /// Address translation forgets idle ports, so proofs last only while the peer has PDCs.
   void reset() {
     choice_.reset();
+    visited_.reset();
     spread_since_ = never;
     carries_bulk_ = false;
   }
 
  private:
   bool activate();
+  /// Empty for the steady port.
+  std::optional<cc::port_index> choose_for_bulk();
 
   remote& peer_;
   std::unique_ptr<cc::path_choice> choice_;
   time_point spread_since_ = never;
   time_point next_doubt_;
   unsigned easy_runs_ = 0;
+  std::optional<cc::port_index> visited_;
   bool carries_bulk_ = false;  ///< In either direction.
 };
 
