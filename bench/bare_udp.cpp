@@ -52,9 +52,11 @@ class bare_socket {
     return {buffer_.data(),
             static_cast<std::size_t>(std::max(recv(socket_, buffer_.data(), buffer_.size(), MSG_DONTWAIT), 0L))};
   }
-  std::span<const std::byte> receive() {
+  std::span<const std::byte> receive(steady_clock::duration pause = {}) {
     for (;;) {
       if (const auto bytes = poll(); !bytes.empty()) return bytes;
+      if (pause == steady_clock::duration::zero()) continue;
+      for (const auto end = steady_clock::now() + pause; steady_clock::now() < end;) {}
     }
   }
 
@@ -86,7 +88,8 @@ void ping(bare_socket& socket, std::size_t size, double seconds) {
 void drain(bare_socket& socket, std::size_t size, std::size_t payload) {
   std::vector<std::byte> message(size);
   std::uint64_t total = 0;
-  for (auto batch = socket.receive(); batch.size() != stop_size; batch = socket.receive()) {
+  const std::chrono::microseconds pause{130};  // Reading each batch as it lands would slow the sender.
+  for (auto batch = socket.receive(); batch.size() != stop_size; batch = socket.receive(pause)) {
     for (std::size_t at = header_size; at < batch.size(); at += header_size + payload, total += payload) {
       std::memcpy(&message[total % size], &batch[at], payload);
     }

@@ -22,7 +22,9 @@ MIXED_SIZES = "--sizes 16 70 300 64 1500 9000 33 128 4000 70000"
 
 
 def _row(name, title, size, metric, ours, peers, link=CLEAN):
-    return Row(f"sweep-{name}", title, size, metric, ours, peers, LEVEL if peers else (), link)
+    # Touching a large buffer for the first time takes a while, and so does getting 1,000 peers going.
+    least_seconds = 2 if size >= 16 * MIB or name == "peers-1000" else 0
+    return Row(f"sweep-{name}", title, size, metric, ours, peers, LEVEL if peers else (), link, least_seconds)
 
 
 def _both_sizes(name, title, link=CLEAN, backend="auto", ping_pong=PING_PONG, stream=LARGE_STREAM):
@@ -42,6 +44,8 @@ SWEEP = (
     *_both_sizes("ipv6", "IPv6", IPV6, ping_pong=(AsioTcp(),), stream=(Iperf("cubic"),)),
     *_both_sizes("one-core", "both sides on one core", ONE_CORE, ping_pong=(AsioTcp(),), stream=(Iperf("cubic"),)),
     _row("mtu1500-4k", "4 KiB round trip, MTU 1500", 4 * KIB, MEAN_ROUND_TRIP, UetPerf("latency"), PING_PONG, MTU_1500),
+    *(_row(f"mtu1500-stream-{size}", f"{size} B messages, MTU 1500", size, BANDWIDTH, UetPerf("bandwidth"), SMALL_STREAM,
+           MTU_1500) for size in (4 * KIB, 4099)),
     *(_row(f"peers-{count}", f"64 B round trips, one with each of {count} peers", 64, MESSAGE_RATE,
            Workload(f"--peers {count}"), (AsioTcp(connections=count),)) for count in (1, 16, 1000)),
     *(_row(f"sparse-{key}", f"a request every millisecond: {title}", 64, metric, Workload("--pause-us 1000"),

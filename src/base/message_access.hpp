@@ -3,6 +3,8 @@
 #include <cstring>
 #include <uet/message.hpp>
 
+#include "base/copy_bytes.hpp"
+
 namespace uet {
 
 /// What the library, but not its users, may do to a message.
@@ -11,7 +13,7 @@ struct message_access {
   static message allocate(const message_info& info);
   static message copy(const message_info& info, std::span<const std::byte> bytes) {
     message made = allocate(info);
-    std::ranges::copy(bytes, made.data());
+    copy_bytes(bytes, made.data());
     return made;
   }
   static message_info& info(message& whole) { return whole.block_->info; }

@@ -222,6 +222,12 @@ void engine::turn_took(duration time) {
   env_.host_delay += (std::min(3 * time, 2 * env_.host_delay + 100us) - env_.host_delay) / 8;
 }
 
+// A sender that has asked for an ACK may be waiting for it.
+duration engine::take_pause() {
+  const duration pause = delivery_.moderation().take_pause(env_.now());
+  return pause == duration::zero() || has_work() ? duration::zero() : pause;
+}
+
 bool engine::has_work() const {
   return !env_.ready.empty() || delivery_.has_work() || semantics_.datagrams().has_work() || !out_.empty() ||
          next_deadline() <= env_.now();

@@ -35,6 +35,8 @@ class engine final : private pds::client {
   detail::pending* pop_ready() { return env_.ready.pop(); }
   void transmit();
   void turn_took(duration time);
+  /// For after `receive`: how long the link had better be left unread.
+  duration take_pause();
   /// Whether another turn is needed at once.
   bool has_work() const;
   time_point next_deadline() const { return env_.timers.next_deadline(); }

@@ -119,6 +119,9 @@ void context::on_request(const wire::request& header, const wire::packet& whole,
   const wire::ses_request* const message = whole.as_request();
   const bool more_follows = !header.to.syn && (message == nullptr || !message->eom);
   if (!ended_ && (!more_follows || !receiver_.may_defer_ack())) owe_acks();
+  if (message == nullptr || message->rendezvous()) return;
+  if (message->som && message->eom) return layer_.moderation().on_short_message(env_.now());
+  layer_.moderation().expect(message->request_length - std::min(message->message_offset, message->request_length));
 }
 
 bool context::reserve_parking(std::size_t bytes) {

@@ -18,7 +18,7 @@ bool names_peer_side(const context& known, wire::pdc_id remote_id) {
 
 delivery::delivery(task::environment& env, packet_sink& network, wire::outbox& out, client& upper,
                    std::size_t socket_buffer)
-    : env_(env), network_(network), out_(out), upper_(upper), share_(socket_buffer) {}
+    : env_(env), network_(network), out_(out), upper_(upper), share_(socket_buffer), moderation_(socket_buffer) {}
 
 std::size_t delivery::packet_overhead() const {
   return wire::request{}.size() + wire::ses_request{}.size() + out_.framing_size();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cc/moderation.hpp"
 #include "pds/closed_contexts.hpp"
 #include "pds/context.hpp"
 
@@ -44,6 +45,7 @@ class delivery {
   task::environment& env() const { return env_; }
   packet_sink& network() const { return network_; }
   wire::outbox& out() const { return out_; }
+  cc::moderation& moderation() { return moderation_; }
   /// The bytes of a full packet that are not data.
   std::size_t packet_overhead() const;
 
@@ -83,6 +85,7 @@ class delivery {
   wire::outbox& out_;
   client& upper_;
   cc::receive_share share_;
+  cc::moderation moderation_;
 
   dense_map<std::uint16_t, std::unique_ptr<context>> contexts_;
   std::vector<std::unique_ptr<context>> buried_;

@@ -1,5 +1,6 @@
 #include "rma/regions.hpp"
 
+#include "base/copy_bytes.hpp"
 #include "rma/atomics.hpp"
 #include "ses/responses.hpp"
 
@@ -29,7 +30,7 @@ regions::lookup regions::find(std::uint64_t key, std::uint64_t offset, std::uint
 
 return_code regions::write(const wire::ses_request& header, std::span<const std::byte> data, access wanted) const {
   const lookup target = find(header.match_bits, header.buffer_offset, header.request_length, wanted);
-  if (target.code == return_code::ok) std::ranges::copy(data, target.bytes.data() + header.message_offset);
+  if (target.code == return_code::ok) copy_bytes(data, target.bytes.data() + header.message_offset);
   return target.code;
 }
 

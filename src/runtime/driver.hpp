@@ -87,6 +87,7 @@ class driver final : public std::enable_shared_from_this<driver>, private packet
   driver_registry* registry_ = nullptr;
   std::span<const incoming_batch> unread_;  ///< The rest of the last read. It outlasts a turn if a handler throws.
   time_point now_;
+  time_point next_read_;
   std::size_t handlers_left_ = 0;  ///< Of this turn.
   bool running_ = false;
   bool posted_ = false;

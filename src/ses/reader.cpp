@@ -1,6 +1,7 @@
 #include "ses/reader.hpp"
 
 #include "ses/flow.hpp"
+#include "ses/semantics.hpp"
 
 namespace uet::ses {
 
@@ -113,6 +114,7 @@ return_code reader::on_response(const pds::context& on, const wire::ses_response
   if (asked == nullptr || header.format != wire::next_header::response_data) return return_code::operation_violation;
   const return_code answer = resolve(*asked, header, data);
   advance();
+  peer_.layer().delivery().moderation().expect(bytes_);
   return answer;
 }
 

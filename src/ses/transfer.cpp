@@ -1,5 +1,6 @@
 #include "ses/transfer.hpp"
 
+#include "base/copy_bytes.hpp"
 #include "base/message_access.hpp"
 #include "ses/semantics.hpp"
 
@@ -113,7 +114,7 @@ void transfer::place(std::size_t offset, std::span<const std::byte> bytes) {
   if (receive_ != nullptr) {
     copy_in(*receive_->buffers(), offset, bytes);
   } else {
-    std::ranges::copy(bytes, storage_.data() + offset);
+    copy_bytes(bytes, storage_.data() + offset);
   }
   received_ += bytes.size();
   extent_ = std::max(extent_, offset + bytes.size());

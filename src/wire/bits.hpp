@@ -70,7 +70,13 @@ class writer {
     }
   }
 
-  void store(std::byte* out, std::size_t size) const { std::memcpy(out, words_.data(), size); }
+  /// Word by word: one wide copy would go through the stack, and stall on the narrow writes before it.
+  void store(std::byte* out, std::size_t size) const {
+#pragma GCC unroll 16
+    for (std::size_t word = 0; word < MaxBytes / 4; ++word) {
+      if (word * 4 < size) std::memcpy(out + word * 4, &words_[word], 4);
+    }
+  }
 
  private:
   template <unsigned Bit, unsigned Width>
@@ -78,6 +84,7 @@ class writer {
     words_[Bit / 32] |= htobe32((value & mask<Width>) << (32 - Bit % 32 - Width));
   }
 
+  static_assert(MaxBytes % 4 == 0);
   std::array<std::uint32_t, MaxBytes / 4> words_{};
 };
 

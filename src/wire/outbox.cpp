@@ -1,5 +1,6 @@
 #include "wire/outbox.hpp"
 
+#include "base/copy_bytes.hpp"
 #include "wire/crc.hpp"
 #include "wire/tss_header.hpp"
 
@@ -19,7 +20,7 @@ constexpr std::size_t slices_per_packet = std::size_t{2} * max_payload / outbox:
 }
 
 void gather(const data_view& data, std::byte* out) {
-  data.for_each([&out](std::span<const std::byte> part) { out = std::ranges::copy(part, out).out; });
+  data.for_each([&out](std::span<const std::byte> part) { out = copy_bytes(part, out); });
 }
 
 }  // namespace
@@ -114,7 +115,7 @@ bool outbox::last_batch_has_room() const {
 
 void outbox::add_copy(const path& to, std::span<const std::byte> packet) {
   std::byte* const start = begin_packet(to, packet.size());
-  std::ranges::copy(packet, start);
+  copy_bytes(packet, start);
   end_packet({start, packet.size()}, {});
 }
 
