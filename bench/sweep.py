@@ -62,6 +62,8 @@ SWEEP = (
     *(_row(name, f"1 MiB messages, {title}", MIB, BANDWIDTH, Workload(f"--in-flight 4 {options}"), LARGE_STREAM)
       for name, title, options in (("owned-1m", "each copied into an owned message", "--owned"),
                                    ("small-socket-1m", "208 KiB socket limit", "--socket-buffer 212992"))),
+    _row("mixed-small", "sends of four sizes from 48 to 80 B in turn", 64, MESSAGE_RATE,
+         Workload("--in-flight 1024 --sizes 48 72 56 80"), SMALL_STREAM),
     _row("mixed", "sizes from 16 B to 70 kB; UCX sends their mean", 8511, BANDWIDTH,
          Workload(f"--in-flight 256 {MIXED_SIZES}"), SMALL_STREAM),
 )

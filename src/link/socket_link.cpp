@@ -8,7 +8,10 @@ namespace {
 // For one message the plain calls are quicker, by enough to show in a round trip. Both return a count of messages.
 int send_messages(int socket, std::span<mmsghdr> messages) {
   if (messages.size() != 1) return sendmmsg(socket, messages.data(), static_cast<unsigned>(messages.size()), 0);
-  return sendmsg(socket, &messages.front().msg_hdr, 0) < 0 ? -1 : 1;
+  const msghdr& only = messages.front().msg_hdr;
+  const bool bare = only.msg_name == nullptr && only.msg_controllen == 0 && only.msg_iovlen == 1;
+  return (bare ? ::send(socket, only.msg_iov->iov_base, only.msg_iov->iov_len, 0) : sendmsg(socket, &only, 0)) < 0 ? -1
+                                                                                                                   : 1;
 }
 
 std::size_t receive_messages(int socket, std::span<mmsghdr> messages) {
