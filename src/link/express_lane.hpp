@@ -31,6 +31,19 @@ class express_lane {
     return main;  // NOLINT(bugprone-return-const-ref-from-parameter): the link owns it
   }
 
+  /// For a batch that is about to be sent alone. When many are cut alike, the socket is told so once.
+  void note_shape(const outgoing_batch& batch) {
+    if (!serves(batch.path)) return;
+    const std::size_t segment = gso_size_of(batch);
+    alike_ = std::exchange(last_segment_, segment) == segment ? alike_ + 1 : 0;
+    if (alike_ == alike_to_set) socket_->set_usual_segment(segment);
+  }
+
+  /// Whether all that it can still receive is from its own path, so that reads need not ask. Between binding and
+  /// connecting, it took packets from anyone.
+  bool source_is_known() const { return !retired_ && empty_reads_ >= empty_reads_to_trust; }
+  void on_empty_read() { ++empty_reads_; }
+
   /// The main socket is read straight after any traffic, and otherwise on every few polls.
   bool main_socket_due() {
     if (--polls_until_main_ != 0) return false;
@@ -49,7 +62,7 @@ class express_lane {
     if (!retired_) return retire();
     earlier_drops_ = kernel_drops();
     socket_.reset();
-    streak_ = bypasses_ = 0;
+    streak_ = bypasses_ = alike_ = empty_reads_ = 0;
     retired_ = false;
   }
 
@@ -57,12 +70,17 @@ class express_lane {
   // Opening costs what about 30 batches save.
   static constexpr std::uint64_t streak_to_open = 256;
   static constexpr std::uint64_t bypasses_to_close = 32;
+  static constexpr std::uint64_t alike_to_set = 32;
+  static constexpr std::uint64_t empty_reads_to_trust = 16384;
 
   std::optional<udp_socket> socket_;
   path path_;
   bool retired_ = false;
   std::uint64_t streak_ = 0;
   std::uint64_t bypasses_ = 0;
+  std::size_t last_segment_ = 0;
+  std::uint64_t alike_ = 0;
+  std::uint64_t empty_reads_ = 0;
   std::uint64_t earlier_drops_ = 0;
   unsigned polls_until_main_ = 1;
 };

@@ -68,6 +68,7 @@ bool socket_link::may_segment(const outgoing_batch& batch) const {
 }
 
 void socket_link::send(std::span<outgoing_batch> batches) {
+  if (batches.size() == 1 && !must_split(batches.front())) express_.note_shape(batches.front());
   const auto is_split = [this](const outgoing_batch& batch) { return must_split(batch); };
   for (std::span<outgoing_batch> rest = batches; !rest.empty();) {
     const auto whole = static_cast<std::size_t>(std::ranges::find_if(rest, is_split) - rest.begin());
@@ -175,8 +176,9 @@ std::span<const incoming_batch> socket_link::receive() {
   if (express != nullptr) {
     if (read_from(*express, used, std::min(most, buffers - used)) != 0) {
       express_.read_main_socket_next();
-    } else if (!polling_ || express_.outlived_use()) {
-      express_.wind_down();
+    } else {
+      express_.on_empty_read();
+      if (!polling_ || express_.outlived_use()) express_.wind_down();
     }
   }
   last_read_found_data_ = !received_.empty();
@@ -194,12 +196,15 @@ void socket_link::read_side_ports() {
 }
 
 std::size_t socket_link::read_from(const udp_socket& source, std::size_t first, std::size_t most) {
+  const bool nameless = &source == express_.socket() && express_.source_is_known();
+  if (nameless) incoming_[first].msg_hdr.msg_name = nullptr;
   const std::size_t count = receive_messages(source.get(), std::span{incoming_}.subspan(first, most));
   backlogged_ |= count == most && most > 1;
   for (std::size_t index = first; index != first + count; ++index) {
     take(source, incoming_[index].msg_hdr, buffer(index).first(incoming_[index].msg_len));
     offer_buffer(index);
   }
+  if (nameless && count == 0) offer_buffer(first);
   return count;
 }
 

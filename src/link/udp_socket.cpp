@@ -102,7 +102,7 @@ std::optional<udp_socket> udp_socket::connect_twin(const path& to) const {
   try_set(twin->get(), SOL_SOCKET, SO_REUSEADDR, 0);
   const socket_address name = socket_address::of(to.remote, twin->family_);
   if (connect(twin->get(), &name.any, name.size()) != 0) return std::nullopt;
-  twin->connected_ = true;
+  twin->connected_to_ = to.remote;
   return twin;
 }
 
@@ -118,6 +118,10 @@ std::optional<udp_socket> udp_socket::open_side() const try {
 void udp_socket::stop_arrivals() const {
   const socket_address name = socket_address::of(local_, family_);
   std::ignore = connect(get(), &name.any, name.size());
+}
+
+void udp_socket::set_usual_segment(std::size_t size) {
+  if (size != usual_segment_ && try_set(get(), SOL_UDP, UDP_SEGMENT, static_cast<int>(size))) usual_segment_ = size;
 }
 
 void udp_socket::configure() {
@@ -173,7 +177,7 @@ route udp_socket::find_route(const address& to) const {
 
 msghdr udp_socket::describe(const outgoing_batch& batch, envelope& storage) const {
   msghdr header{};
-  if (!connected_) {
+  if (!connected_to_) {
     storage.name = socket_address::of(batch.path.remote, family_);
     header.msg_name = &storage.name;
     header.msg_namelen = storage.name.size();
@@ -181,7 +185,9 @@ msghdr udp_socket::describe(const outgoing_batch& batch, envelope& storage) cons
   header.msg_iov = reinterpret_cast<iovec*>(const_cast<slice*>(batch.slices.data()));
   header.msg_iovlen = batch.slices.size();
   header.msg_control = storage.control.data();
-  if (batch.packets > 1) add_control(header, SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(batch.segment_size));
+  if (const std::size_t segment = gso_size_of(batch); segment != usual_segment_) {
+    add_control(header, SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(segment));
+  }
   if (const ip_address& source = batch.path.local; wildcard_ && !source.is_wildcard()) {
     family_ == AF_INET ? add_control(header, IPPROTO_IP, IP_PKTINFO, in_pktinfo{0, socket_address::v4_of(source), {}})
                        : add_control(header, IPPROTO_IPV6, IPV6_PKTINFO, in6_pktinfo{socket_address::v6_of(source), 0});
@@ -191,7 +197,8 @@ msghdr udp_socket::describe(const outgoing_batch& batch, envelope& storage) cons
 
 std::optional<incoming_batch> udp_socket::interpret(const msghdr& header, std::span<const std::byte> bytes) const {
   if ((header.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0) return std::nullopt;
-  incoming_batch batch{.path = {static_cast<const socket_address*>(header.msg_name)->get(), local_.ip, false, entropy_},
+  const auto* const name = static_cast<const socket_address*>(header.msg_name);
+  incoming_batch batch{.path = {name != nullptr ? name->get() : *connected_to_, local_.ip, false, entropy_},
                        .bytes = bytes,
                        .segment_size = bytes.size()};
   const auto is = [](const cmsghdr& entry, int level, int type) {

@@ -32,6 +32,9 @@ struct envelope {
   alignas(cmsghdr) std::array<std::byte, 160> control;
 };
 
+/// As the kernel counts it: 0 for a lone packet.
+inline std::size_t gso_size_of(const outgoing_batch& batch) { return batch.packets > 1 ? batch.segment_size : 0; }
+
 /// A bound UDP socket with its options set, and the translation of batches to and from the kernel's messages.
 class udp_socket {
  public:
@@ -43,6 +46,10 @@ class udp_socket {
   std::optional<udp_socket> connect_twin(const path& to) const;
   /// For a twin: its path's packets go to the first socket again.
   void stop_arrivals() const;
+
+  /// Batches of this segment size, or with 0 lone packets, then need no control message. None may be described yet
+  /// unsent.
+  void set_usual_segment(std::size_t size);
 
   /// A socket like this one on any free port, or nothing if the process or the host has run out of either.
   std::optional<udp_socket> open_side() const;
@@ -57,7 +64,7 @@ class udp_socket {
   route find_route(const address& to) const;
   /// The result points into `batch` and `storage`.
   msghdr describe(const outgoing_batch& batch, envelope& storage) const;
-  /// Empty if the kernel cut the data or its description short.
+  /// Empty if the kernel cut the data or its description short. Only a twin can do without the source's name.
   std::optional<incoming_batch> interpret(const msghdr& header, std::span<const std::byte> bytes) const;
 
  private:
@@ -71,7 +78,8 @@ class udp_socket {
   int traffic_class_;
   bool wildcard_;
   std::uint16_t entropy_ = 0;  ///< Its port, if it is a side socket.
-  bool connected_ = false;
+  std::optional<address> connected_to_;
+  std::size_t usual_segment_ = 0;
   bool gso_ = false;
   bool gro_ = false;
 };

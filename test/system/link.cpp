@@ -269,6 +269,37 @@ TEST_CASE("express lane: it cannot be seen from outside, and other peers still g
   }
 }
 
+TEST_CASE("express lane: packets keep their boundaries when a long run of one shape gives way to another") {
+  test_link ours;
+  const plain_socket busy;
+  ours.open_express_lane_to(busy);
+  const bytes data = patterned(250);
+  for (const std::size_t segment : {100U, 250U, 60U, 100U}) {
+    for (int i = 0; i < 40; ++i) {
+      REQUIRE_FALSE(ours.send(busy.local(), data, segment));
+      for (std::size_t at = 0; at < data.size(); at += segment) {
+        REQUIRE(same(busy.receive().data, std::span{data}.subspan(at, std::min(segment, data.size() - at))));
+      }
+    }
+  }
+}
+
+TEST_CASE("express lane: sources stay right once it has stopped asking for them") {
+  for (const auto& family : families()) {
+    INFO(family.first, " with ", family.second);
+    test_link ours{family.first};
+    const plain_socket busy{family.second};
+    const plain_socket other{family.second};
+    const address here = ours.at(busy.local().ip);
+    ours.open_express_lane_to(busy);
+    for (int i = 0; i < 20'000; ++i) ours.read();
+    for (const plain_socket* const each : {&busy, &other, &busy, &busy}) {
+      each->send(here, patterned(10));
+      CHECK(ours.next_by_polling().from == path{each->local(), here.ip});
+    }
+  }
+}
+
 TEST_CASE("express lane: nobody else can bind the port, while it is open or afterwards") {
   test_link ours{"0.0.0.0:0"};
   const plain_socket busy;
