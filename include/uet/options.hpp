@@ -70,8 +70,7 @@ struct endpoint_options {
   /// UDP ports over which bulk data is spread, for switches to hash onto many paths. From 1, the endpoint's own, to
   /// 256.
   std::uint32_t source_ports = 16;
-  /// The most packets that leave by one port before the next has its turn, from 1 to 64. Fewer spread load better, and
-  /// cost more CPU.
+  /// The most packets that leave together by one port, from 1 to 64. Fewer spread load better, and cost more CPU.
   std::uint32_t spray_batch = 64;
   std::uint8_t dscp = 0;
   /// Ends each packet with a CRC-32C. Both sides must agree, and it does not survive NAT.

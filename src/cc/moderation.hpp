@@ -16,22 +16,29 @@ class moderation {
   /// So much more is on its way, and its sender needs nothing from us yet.
   void expect(std::size_t bytes) { expected_ = bytes; }
   /// Someone is waiting for each of these.
-  void on_short_message(time_point now) { resumes_ = now + 10ms; }
+  void on_short_message(time_point now) { resumes_ = now + memory; }
 
-  /// For after a read. The pause ends before what is expected can have come.
+  /// For after a read. The pause ends before one core can have sent what is expected.
   duration take_pause(time_point now) {
     const std::size_t bytes = std::min(std::exchange(expected_, 0), most_bytes_);
-    return bytes < fewest_bytes || now < resumes_ ? 0ns : duration{bytes / bytes_per_nanosecond};
+    if (bytes < fewest_bytes || now < resumes_) return 0ns;
+    // Pauses lengthen slowly, for the sender's window and timeout to keep up.
+    longest_ = now - std::exchange(last_pause_, now) > memory ? first_pause
+                                                              : std::min<duration>(longest_ + longest_ / 16, 1ms);
+    return std::min(longest_, duration{bytes / bytes_per_nanosecond});
   }
 
  private:
   static constexpr std::size_t fewest_bytes = std::size_t{256} << 10;
   static constexpr std::size_t most_bytes = std::size_t{1} << 20;
-  /// More than one core sends.
   static constexpr std::size_t bytes_per_nanosecond = 8;
+  static constexpr duration first_pause = 10us;
+  static constexpr duration memory = 10ms;
 
   std::size_t most_bytes_;
   std::size_t expected_ = 0;
+  duration longest_{};
+  time_point last_pause_;
   time_point resumes_;
 };
 

@@ -36,7 +36,7 @@ void remote::reduce_payload_below(std::size_t refused) {
 
 [[gnu::noinline]] context* remote::open_lane(lane kind) {
   context* const opened = lanes_[static_cast<std::size_t>(kind)] = layer_.open(*this, kind);
-  close_control_if_spare();
+  if (kind != lane::control) close_control_if_spare();
   return opened;
 }
 

@@ -149,6 +149,7 @@ void sender::check_size(sent_packet& packet) {
 // Short packets and ordered ones keep to one path.
 void sender::choose_port(sent_packet& packet) {
   if (packet.resends != 0 || in_flight_ == 0) run_ = {};
+  if (packet.resends != 0) peer_.ports.end_visit();
   packet.leads_run = false;
   if (context_.route().fabric) {
     packet.port = 0;

@@ -48,9 +48,9 @@ bool spray::extend(run& current, std::size_t length) {
   survey();
   if (choice_->proven() <= 1) return std::nullopt;
   const time_point now = peer_.layer_.env().now();
+  spread_since_ = std::min(spread_since_, now);
   if (peer_.window.constrained(now)) {
     visited_.reset();
-    spread_since_ = std::min(spread_since_, now);
     return choice_->pick();
   }
   const unsigned phase = ++easy_runs_ % runs_between_visits;

@@ -43,8 +43,9 @@ class spray {
   }
   void lost(cc::port_index port) {
     if (choice_) choice_->lost(port);
-    if (visited_ == port) visited_.reset();
   }
+  /// For when a packet must be resent, since the port being visited may be dead.
+  void end_visit() { visited_.reset(); }
   /// The latest of several waits for an answer has ended in vain. Perhaps another port would get one.
   void silent(duration waited);
   /// The peer is spraying, or looking for a path.

@@ -137,20 +137,16 @@ task::routine record::supervise() {
     const time_point since = env_.now();
     const bool was_wanted = wanted();
     const bool over = co_await tick_.until([this] { return !wanted() && !has_contexts(); }, since + tick_interval());
-    do_upkeep();
+    directory_.check_watchers();
+    if (mtu.worth_retrying(env_.now())) forget_route();
     if (over) break;
+    if (fabric_ && state_.status == peer_status::connected) fabric_->on_tick();
     const bool silent = silent_since(since);
     silence = silent && wanted() == was_wanted ? silence + tick_interval() : duration::zero();
     act_on_silence(silent, silence);
   }
   watched = false;
   trim();
-}
-
-void record::do_upkeep() {
-  directory_.check_watchers();
-  if (mtu.worth_retrying(env_.now())) forget_route();
-  if (fabric_ && state_.status == peer_status::connected) fabric_->on_tick();
 }
 
 // `silence` is for the peer's operations. Each attempt to connect has a count of its own.

@@ -88,7 +88,6 @@ class record final : public ses::correspondent, public list_node<record> {
   void send_probe(std::size_t size, std::uint64_t tag);
   task::routine supervise();
   duration tick_interval() const;
-  void do_upkeep();
   void act_on_silence(bool silent_this_tick, duration& silence);
   bool silent_since(time_point time) const;
   void ping();

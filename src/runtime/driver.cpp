@@ -198,7 +198,7 @@ bool driver::turn() {
 }
 
 std::size_t driver::receive() {
-  if (now_ < std::min(next_read_, engine_.next_deadline())) return 0;
+  if (polling_ && unread_.empty() && now_ < std::min(next_read_, engine_.next_deadline())) return 0;
   std::size_t packets = take_unread();
   for (int reads = 0; host_ && reads < reads_per_turn && packets < packets_per_turn; ++reads) {
     if (reads != 0) read_clock();  // Or a round trip would seem shorter than it was.
@@ -206,10 +206,10 @@ std::size_t driver::receive() {
     packets += take_unread();
     if (host_ && !host_->link().backlogged()) break;
   }
-  if (packets == 0) return 0;
+  if (packets == 0 || !polling_) return packets;
   const duration pause = engine_.take_pause();
   // A verbs device drops what its posted receives cannot hold.
-  next_read_ = polling_ && fast_path() == nullptr && !host_->link().backlogged() ? now_ + pause : now_;
+  next_read_ = fast_path() == nullptr && !host_->link().backlogged() ? now_ + pause : now_;
   return packets;
 }
 

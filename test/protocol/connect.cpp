@@ -140,6 +140,13 @@ TEST_CASE_FIXTURE(bed, "connect: two peers that connect to each other are both r
   CHECK(time([&] { get(a.send(b, message{"hi"})); }) < 3 * net.faults.delay);
 }
 
+TEST_CASE_FIXTURE(bed, "connect: after a send, its probes still share one PDC") {
+  transfer(a, b);
+  const operation<peer> connecting = a.connect(b.name());
+  run_until([&] { return connecting.done() || a.stats().contexts > 2; });
+  CHECK(a.stats().contexts == 2);
+}
+
 TEST_CASE("connect: the probe's PDC closes as soon as another is in use") {
   for (const duration pause : {0ms, 1ms}) {
     bed t;

@@ -111,6 +111,18 @@ TEST_CASE("spraying: small traffic leaves a dead path, also after an idle spell,
   }
 }
 
+TEST_CASE_FIXTURE(bed, "spraying: a flow with room in its window visits other ports, and soon leaves a dead one") {
+  connect();
+  std::uint16_t dead_port = 0;
+  net.filter = [&](sim::datagram& packet) {
+    if (dead_port == 0 && packet.bytes.size() > 8192) dead_port = packet.from_side_port;
+    return dead_port != 0 && packet.from_side_port == dead_port ? dropped : sim::fate{};
+  };
+  for (int i = 0; i < 40; ++i) CHECK(time([&] { transfer(a, b, 200 * kib); }) < 500us);
+  CHECK(dead_port != 0);
+  CHECK(a.stats().retransmissions > 0);
+}
+
 TEST_CASE("spraying: a restarted receiver takes no side port for a new peer") {
   bed t{{.spray_batch = 1}};
   t.connect();

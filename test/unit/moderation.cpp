@@ -17,7 +17,15 @@ TEST_CASE_FIXTURE(moderation_rig, "moderation: a pause is bounded, and is only f
   CHECK(pause_for(64 << 10) == 0ns);
   CHECK(pause_for(512 << 10) > 0ns);
   CHECK(policy.take_pause(now) == 0ns);
-  CHECK(pause_for(std::size_t{1} << 32) < 150us);
+  for (int i = 0; i < 1000; ++i) CHECK(pause_for(std::size_t{1} << 32) < 150us);
+}
+
+TEST_CASE_FIXTURE(moderation_rig, "moderation: the first pauses of a transfer are shorter than any sender's timeout") {
+  for (int transfer = 0; transfer < 2; ++transfer, now += 1s) {
+    for (int i = 0; i < 10; ++i) CHECK(pause_for(1 << 20) < 20us);
+    for (int i = 0; i < 100; ++i) pause_for(1 << 20);
+    CHECK(pause_for(1 << 20) > 100us);
+  }
 }
 
 TEST_CASE_FIXTURE(moderation_rig, "moderation: there is none beside short messages, or with a small socket buffer") {
