@@ -1,6 +1,7 @@
 // The checks that every operation passes before its layer takes over.
 #include <fmt/format.h>
 
+#include "base/inlining.hpp"
 #include "call/call_operation.hpp"
 #include "channel/sending_end.hpp"
 #include "engine/engine.hpp"
@@ -47,8 +48,8 @@ ses::cargo engine::cargo_of(detail::payload&& data, probe::record& to) {
   return {std::move(data.bytes), std::move(data.owner), relayed_from};
 }
 
-[[gnu::flatten]] void engine::send(const peer& to, detail::payload&& data, const send_options& options,
-                                   detail::completion<>& caller) {
+UET_FLATTEN void engine::send(const peer& to, detail::payload&& data, const send_options& options,
+                              detail::completion<>& caller) {
   if (probe::record* const receiver = resolve_for_sending(to, caller, options.timeout)) {
     ses::send_operation::start(*receiver, envelope_of(options, env_.options), cargo_of(std::move(data), *receiver),
                                caller, options.timeout);

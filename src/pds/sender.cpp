@@ -1,6 +1,7 @@
 // Queueing and transmission. What happens when answers come, or fail to, is in recovery.cpp.
 #include "pds/sender.hpp"
 
+#include "base/inlining.hpp"
 #include "pds/context.hpp"
 
 namespace uet::pds {
@@ -96,7 +97,7 @@ std::size_t sender::transmit(std::size_t quantum) {
   return sent;
 }
 
-[[gnu::flatten]] std::size_t sender::send_new() {
+UET_FLATTEN std::size_t sender::send_new() {
   outbound& message = *queue_.front();
   const piece part = message.next_piece(context_);
   if (part.last) queue_.erase(message);

@@ -2,6 +2,7 @@
 
 #include <uet/remote_memory.hpp>
 
+#include "base/inlining.hpp"
 #include "pds/context.hpp"
 #include "ses/outgoing.hpp"
 #include "ses/responses.hpp"
@@ -26,7 +27,7 @@ class write_operation final : public ses::outgoing {
     return next_fragment(static_cast<std::uint32_t>(run.start + run.length));
   }
 
-  [[gnu::flatten]] void write(const pds::piece& part, pds::framer& frame) override {
+  UET_FLATTEN void write(const pds::piece& part, pds::framer& frame) override {
     const remote_layout::piece run = where_.at(part.position);
     wire::ses_request header = peer().request_to(env().options.resource_index, wire::opcode::write);
     header.dc = true;

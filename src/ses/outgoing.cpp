@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/inlining.hpp"
 #include "base/message_access.hpp"
 #include "ses/responses.hpp"
 #include "ses/semantics.hpp"
@@ -91,7 +92,7 @@ void outgoing::too_large(const pds::piece& part) {
     finish(failure(errc::path_mtu, peer().where().to_string()));
 }
 
-[[gnu::flatten]] void outgoing::settled(std::error_code error) {
+UET_FLATTEN void outgoing::settled(std::error_code error) {
   if (!awaited()) {
     delete this;
     return;

@@ -1,5 +1,6 @@
 #include "ses/send_operation.hpp"
 
+#include "base/inlining.hpp"
 #include "ses/flow.hpp"
 #include "ses/semantics.hpp"
 
@@ -21,7 +22,7 @@ send_operation::send_operation(correspondent& to, const envelope& label, cargo&&
       label_(label),
       rendezvous_(length_ > env().options.eager_limit && label.resource_index != probe_index && !label.impatient) {}
 
-[[gnu::flatten]] void send_operation::proceed() {
+UET_FLATTEN void send_operation::proceed() {
   backlog* const waiting = label_.impatient ? nullptr : peer().refused_if_any();
   if (waiting == nullptr || !waiting->defer(*this)) outgoing::proceed();
 }
@@ -31,7 +32,7 @@ pds::lane send_operation::lane() const {
   return rendezvous_ ? pds::lane::small : outgoing::lane();
 }
 
-[[gnu::flatten]] pds::piece send_operation::next_piece(pds::context& on) {
+UET_FLATTEN pds::piece send_operation::next_piece(pds::context& on) {
   if (!sent_any_) {
     message_id_ = on.outgoing().next_message_id();
     if (label_.tether != nullptr) label_.tether->tie(on);
@@ -41,7 +42,7 @@ pds::lane send_operation::lane() const {
   return {};
 }
 
-[[gnu::flatten]] void send_operation::write(const pds::piece& part, pds::framer& frame) {
+UET_FLATTEN void send_operation::write(const pds::piece& part, pds::framer& frame) {
   const bool tagged = label_.tag != 0;
   wire::ses_request header = peer().request_to(label_.resource_index, tagged ? opcode::tagged_send : opcode::send);
   header.dc = relayed();

@@ -1,5 +1,7 @@
 #include "wire/packet.hpp"
 
+#include "base/inlining.hpp"
+
 namespace uet::wire {
 namespace {
 
@@ -82,7 +84,7 @@ bool consistent(const ses_request& request, std::size_t data) {
 
 }  // namespace
 
-[[gnu::flatten]] bool decode(byte_span bytes, packet& out) {
+UET_FLATTEN bool decode(byte_span bytes, packet& out) {
   out.ses.emplace<std::monostate>();
   out.extension.emplace<std::monostate>();
   if (bytes.empty() || !take_all(bytes, out)) return false;
