@@ -197,7 +197,8 @@ void client::fail_over(work kind, const interruption& cut, const interruption& h
   await_verbs();
   const endpoint_stats before = own_.stats();
   (this->*kind)(cut);
-  CHECK(!path().on_verbs);
+  // If only the server's way is cut, it may fall back first, and the work end while our own test is still running.
+  run_until(io_, [this] { return !path().on_verbs; });
   CHECK(path().path_reason != "the verbs path is proven");
   CHECK(own_.stats().verbs_fallbacks > before.verbs_fallbacks);
   CHECK(own_.stats().mtu_reductions == 0);
