@@ -1,5 +1,7 @@
 """Rows beyond the goals, in search of cliffs and of cells where a peer wins. Each should be within 10% of the best."""
 
+import random
+
 from bed import CLEAN, MTU_1500, Link
 from measurement import BANDWIDTH, CPU_PER_OPERATION, MEAN_ROUND_TRIP, MEDIAN_ROUND_TRIP, MESSAGE_RATE
 from row import Goal, Row
@@ -25,6 +27,10 @@ def _row(name, title, size, metric, ours, peers, link=CLEAN):
     # Touching a large buffer for the first time takes a while, and so does getting 1,000 peers going.
     least_seconds = 2 if size >= 16 * MIB or name == "peers-1000" else 0
     return Row(f"sweep-{name}", title, size, metric, ours, peers, LEVEL if peers else (), link, least_seconds)
+
+
+def _random_sizes(most):
+    return " ".join(map(str, random.Random(1).choices(range(most + 1), k=499)))
 
 
 def _both_sizes(name, title, link=CLEAN, backend="auto", ping_pong=PING_PONG, stream=LARGE_STREAM):
@@ -62,8 +68,8 @@ SWEEP = (
     *(_row(name, f"1 MiB messages, {title}", MIB, BANDWIDTH, Workload(f"--in-flight 4 {options}"), LARGE_STREAM)
       for name, title, options in (("owned-1m", "each copied into an owned message", "--owned"),
                                    ("small-socket-1m", "208 KiB socket limit", "--socket-buffer 212992"))),
-    _row("mixed-small", "sends of four sizes from 48 to 80 B in turn", 64, MESSAGE_RATE,
-         Workload("--in-flight 1024 --sizes 48 72 56 80"), SMALL_STREAM),
+    *(_row(f"mixed-{most}", f"sends of random sizes up to {most} B; UCX sends their mean", most // 2, MESSAGE_RATE,
+           Workload(f"--in-flight 1024 --sizes {_random_sizes(most)}"), SMALL_STREAM) for most in (128, 1000, 8000)),
     _row("mixed", "sizes from 16 B to 70 kB; UCX sends their mean", 8511, BANDWIDTH,
          Workload(f"--in-flight 256 {MIXED_SIZES}"), SMALL_STREAM),
 )

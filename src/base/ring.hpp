@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cstdint>
+#include <memory>
 
 #include "base/containers.hpp"
 
@@ -26,6 +27,13 @@ class ring {
   T& push_back(T item) {
     if (size() == capacity_) grow();
     return (*this)[end_++] = std::move(item);
+  }
+  /// Makes it in place. Copying a fresh item would wait for its small stores to reach the cache.
+  T& emplace_back() {
+    if (size() == capacity_) grow();
+    T* const place = &(*this)[end_++];
+    std::destroy_at(place);
+    return *std::construct_at(place);
   }
   void pop_front() {
     assert(!empty());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/network.hpp"
+#include "wire/padding.hpp"
 
 namespace uet::cli {
 namespace {
@@ -55,9 +56,10 @@ dissection dissect(const captured_bytes& bytes, std::size_t trailer_size) {
   const std::size_t pds_size = std::visit([](const auto& header) { return header.size(); }, headers.pds);
   if (header_size <= body.held.size()) {
     found.header_size = header_size;
-    found.data = body.part(header_size, body.size);
+    headers.data = body.part(header_size, body.size).held;
+    const std::size_t padding = body.whole() ? wire::strip_padding(headers) : 0;
+    found.data = body.part(header_size, body.size - header_size - padding);
     found.note = bytes.whole() ? "" : "cut short";
-    headers.data = found.data->held;
     found.headers = headers;
   } else if (pds_size <= body.held.size()) {
     found.headers = {.pds = headers.pds};
@@ -85,12 +87,23 @@ std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
   } else {
     for (std::size_t mtu = coarse_step; mtu <= wire::max_payload; mtu += fine_step) lengths.push_back(mtu);
     for (std::size_t parts = 2; parts <= outgoing_batch::max_packets; ++parts) {
-      const std::size_t share = request->request_length / parts;
-      if (share * parts == request->request_length && share > coarse_step && share <= wire::max_payload)
-        lengths.push_back(share);
+      const std::size_t share = (request->request_length + parts - 1) / parts;
+      if (share > coarse_step && share <= wire::max_payload) lengths.push_back(share);
     }
   }
   if (request->is_void() || request->atomic()) lengths.push_back(0);
+  return lengths;
+}
+
+/// The same with any padding. A CRC may look like more of that.
+std::vector<std::size_t> padded_lengths(const wire::packet& headers, std::size_t trailer_size) {
+  std::vector<std::size_t> lengths = stated_lengths(headers);
+  const std::optional<std::size_t> bare = wire::unpadded_length(headers);
+  if (!bare || *bare >= headers.data.size()) return lengths;
+  const std::size_t run = wire::padding_run(headers.data.subspan(*bare));
+  for (std::size_t padding = run; padding != 0 && run - padding <= trailer_size; --padding) {
+    lengths.push_back(*bare + padding);
+  }
   return lengths;
 }
 
@@ -126,7 +139,9 @@ std::vector<dissection> split_into(const captured_bytes& datagram, std::size_t s
   std::vector<dissection> packets;
   for (std::size_t at = 0; at < datagram.held.size(); at += segment_size) {
     const dissection& packet = packets.emplace_back(dissect(datagram.part(at, segment_size), trailer_size));
-    const bool can_be_checked = packet.data || packet.bytes.whole();
+    // Padding that was cut off cannot be told from data.
+    const bool can_be_checked =
+        packet.bytes.whole() || (packet.data && !(packet.headers && wire::unpadded_length(*packet.headers)));
     if (can_be_checked && (!has_possible_length(packet) || is_encrypted(packet.bytes) != is_encrypted(datagram)))
       return {};
   }
@@ -139,7 +154,7 @@ batch::batch(const captured_bytes& datagram, std::size_t trailer_size) : packets
   dissection& first = packets.front();
   if (!first.data) return;
   const std::vector<std::size_t> lengths =
-      first.security ? lengths_before_next_header(first) : stated_lengths(*first.headers);
+      first.security ? lengths_before_next_header(first) : padded_lengths(*first.headers, trailer_size);
   for (const std::size_t length : lengths) {
     const std::size_t segment_size = first.header_size + length + (first.security ? 0 : trailer_size);
     if (segment_size + shortest_packet > datagram.size) continue;

@@ -3,6 +3,7 @@
 
 #include "tss/signals.hpp"
 #include "wire/crc.hpp"
+#include "wire/padding.hpp"
 
 namespace uet::core {
 namespace {
@@ -109,7 +110,7 @@ void engine::on_packet(std::span<const std::byte> bytes, const path& from, bool 
     on_unreadable(bytes, from, env_.stats.dropped_malformed);
   } else if (std::holds_alternative<wire::uud>(packet_.pds)) {
     on_datagram(from, bytes.size());
-  } else if (!wire::consistent(packet_)) {
+  } else if (!wire::consistent(packet_) && (wire::strip_padding(packet_) == 0 || !wire::consistent(packet_))) {
     ++env_.stats.dropped_malformed;
   } else if (!std::holds_alternative<wire::rudi>(packet_.pds)) {
     delivery_.on_packet(packet_, {from, marked, bytes.size() + out_.framing_size()});

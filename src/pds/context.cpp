@@ -115,7 +115,7 @@ void context::on_request(const wire::request& header, const wire::packet& whole,
   if (receiver_.has_parked()) process_parked();
   const auto on_their_way =
       static_cast<std::uint32_t>(std::max<std::int64_t>(unanswered - receiver_.out_of_order(), 1));
-  peer_outstanding_ = on_their_way * cc::packet_cost(whole.data.size());
+  peer_outstanding_ = on_their_way * cc::packet_cost(from.size - std::min(from.size, layer_.packet_overhead()));
   const wire::ses_request* const message = whole.as_request();
   const bool more_follows = !header.to.syn && (message == nullptr || !message->eom);
   if (!ended_ && (!more_follows || !receiver_.may_defer_ack())) owe_acks();

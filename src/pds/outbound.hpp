@@ -16,17 +16,20 @@ struct piece {
   std::uint16_t length = 0;  ///< Data bytes.
   bool last : 1 = true;      ///< The owner has nothing more to send for now.
   bool exists : 1 = true;    ///< False if it turned out to have nothing at all. An optional would not fit a register.
+  bool may_be_padded : 1 = false;  ///< Its headers state its length.
   bool end_of_request = true;
 };
 
 /// Puts the PDS header in front of whatever an `outbound` writes.
 class framer {
  public:
-  framer(wire::outbox& out, const path& to, const wire::sequenced& header, bool ordered, std::int16_t clear_offset)
-      : out_(out), to_(to), header_(header), ordered_(ordered), clear_offset_(clear_offset) {}
+  framer(wire::outbox& out, const path& to, const wire::sequenced& header, bool ordered, std::int16_t clear_offset,
+         std::uint16_t padding)
+      : out_(out), to_(to), header_(header), ordered_(ordered), clear_offset_(clear_offset), padding_(padding) {}
 
   template <class Ses, class... Extension>
-  [[gnu::always_inline]] void request(const wire::data_view& data, const Ses& ses, const Extension&... extension) {
+  [[gnu::always_inline]] void request(wire::data_view data, const Ses& ses, const Extension&... extension) {
+    data.padding = padding_;
     const wire::pds_type type = ordered_ ? wire::pds_type::rod_request : wire::pds_type::rud_request;
     out_.add(to_, data, wire::request{header_, type, ses.format, clear_offset_}, ses, extension...);
   }
@@ -45,6 +48,7 @@ class framer {
   wire::sequenced header_;
   bool ordered_;
   std::int16_t clear_offset_;
+  std::uint16_t padding_;
 };
 
 /// Something that sends packets on a PDC. A PSN, once taken, must be delivered, so an `outbound` lives until it has

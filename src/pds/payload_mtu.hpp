@@ -23,17 +23,12 @@ class payload_mtu {
   std::uint32_t get() const { return size_; }
 
   /// The data bytes in each packet of a request. A short last packet would end its GSO batch, and keep out the ACK and
-  /// the next message, so a few more packets are worth it if they come out equal.
+  /// the next message, so they are made as nearly equal as can be.
   std::uint32_t stride_for(std::size_t length) const {
     if (length <= size_ || length >= outgoing_batch::max_bytes || !any_size_) return size_;
     const auto total = static_cast<std::uint32_t>(length);
-    const std::uint32_t fewest = (total + size_ - 1) / size_;
-    const std::uint32_t most = std::min({fewest + (fewest + 1) / 2, fewest + most_extra_packets, total / bulky,
-                                         std::uint32_t{outgoing_batch::max_packets}});
-    for (std::uint32_t count = fewest; count <= most; ++count) {
-      if (total % count == 0) return total / count;
-    }
-    return size_;
+    const std::uint32_t count = (total + size_ - 1) / size_;
+    return (total + count - 1) / count;
   }
 
   /// `room` is what the route leaves for data, or 0 if there is no route.
@@ -80,8 +75,6 @@ class payload_mtu {
   static unsigned strikes_for(std::uint32_t length) { return length > smallest_standard ? 8 : 32; }
 
  private:
-  static constexpr std::uint32_t most_extra_packets = 8;
-
   std::uint32_t size_ = smallest_standard;
   std::uint32_t room_ = smallest_standard;
   bool any_size_ = false;

@@ -74,6 +74,7 @@ class remote : public list_node<has_data>, public list_node<owes_acks> {
   bool guards_syn = false;
   /// SYN packets are waiting for that.
   bool unverified = false;
+  bool takes_padding = false;
   /// The fast path is being tested, so a packet that vanishes says nothing of its size.
   bool path_in_doubt = false;
 

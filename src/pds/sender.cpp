@@ -74,12 +74,19 @@ bool sender::can_send() const {
   return (!lost_.empty() || (!queue_.empty() && may_number())) && window_open() && !held_back();
 }
 
+// The fast path has no batches to fill.
+std::uint32_t sender::most_padding() const {
+  if (!peer_.takes_padding || context_.route().fabric) return 0;
+  return peer_.window.congested(env_.now()) ? leveller::slight_padding : leveller::full_padding;
+}
+
 std::size_t sender::transmit(std::size_t quantum) {
   std::size_t sent = 0;
+  leveller burst{most_padding(), peer_.mtu.get()};
   // Running over the quantum to fill a batch is cheaper than starting another next time.
   while (can_send() && (sent < quantum || context_.out().last_batch_has_room())) {
     if (lost_.empty()) {
-      sent += send_new();
+      sent += send_new(burst);
     } else {
       const std::int64_t index = lost_.front();
       lost_.pop_front();
@@ -97,7 +104,7 @@ std::size_t sender::transmit(std::size_t quantum) {
   return sent;
 }
 
-UET_FLATTEN std::size_t sender::send_new() {
+UET_FLATTEN std::size_t sender::send_new(leveller& burst) {
   outbound& message = *queue_.front();
   const piece part = message.next_piece(context_);
   if (part.last) queue_.erase(message);
@@ -108,15 +115,16 @@ UET_FLATTEN std::size_t sender::send_new() {
   }
   ++message.unanswered_;
   const std::int64_t index = packets_.end();
-  sent_packet& packet = packets_.push_back({});
+  sent_packet& packet = packets_.emplace_back();
   packet.owner = &message;
   packet.first_sent = env_.now();
   packet.part = part;
-  packet.cost = static_cast<std::uint16_t>(cc::packet_cost(part.length));
+  const std::uint16_t padding = burst.padding_for(part, queue_.empty());
+  packet.cost = static_cast<std::uint16_t>(cc::packet_cost(std::size_t{part.length} + padding));
   const bool ends_burst = queue_.empty() || !may_number() || !peer_.window.has_room(2 * std::size_t{packet.cost});
   // Asking a few times in each window keeps it sliding, without the cost of an ACK for every batch.
   since_ack_request_ += packet.cost;
-  emit(index, packet, ends_burst || since_ack_request_ >= std::min(peer_.window.size() / 4, ack_interval));
+  emit(index, packet, ends_burst || since_ack_request_ >= std::min(peer_.window.size() / 4, ack_interval), padding);
   return packet.cost;
 }
 
@@ -166,7 +174,7 @@ void sender::choose_port(sent_packet& packet) {
   context_.route_.entropy = peer_.ports.entropy_of(packet.port);
 }
 
-void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack) {
+void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack, std::uint16_t padding) {
   // A Linux router queues and drops a batch whole, which a window of a few packets cannot afford.
   if (peer_.window.size() < fewest_to_batch * packet.cost && context_.out().last_batch_has_room())
     context_.out().flush();
@@ -191,7 +199,8 @@ void sender::emit(std::int64_t index, sent_packet& packet, bool wants_ack) {
       context_.route(),
       {.retx = packet.resends != 0, .ar = wants_ack, .psn = id.first_psn + index, .spdcid = id.local, .to = to},
       id.ordered,
-      static_cast<std::int16_t>(clear_told_ - index)};
+      static_cast<std::int16_t>(clear_told_ - index),
+      padding};
   packet.owner->write(packet.part, frame);
 }
 

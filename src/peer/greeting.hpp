@@ -26,6 +26,7 @@ struct greeting {
   static constexpr std::uint16_t current_version = 1;
   /// Bits of `features`.
   static constexpr std::uint32_t reads_rendezvous = 1;
+  static constexpr std::uint32_t takes_padding = 2;
 
   std::uint32_t magic = magic_value;
   probe::command command{};
@@ -37,7 +38,7 @@ struct greeting {
   std::uint16_t oldest_version = current_version;
   std::uint16_t newest_version = current_version;
   std::uint64_t incarnation = 0;
-  std::uint32_t features = reads_rendezvous;
+  std::uint32_t features = reads_rendezvous | takes_padding;
   std::uint32_t job = 0;
   std::uint16_t pid_on_fep = 0;
   std::uint16_t resource_index = 0;

@@ -80,6 +80,7 @@ bool record::adopt(const greeting& theirs) {
   send_error_ = {};
   guards_syn = true;
   allow_any_payload();
+  takes_padding = (theirs.features & greeting::takes_padding) != 0;
   their_cookie_ = theirs.cookie;
   address_incarnation(theirs.incarnation);
   details_.version = std::min(theirs.newest_version, greeting::current_version);

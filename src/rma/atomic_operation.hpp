@@ -23,7 +23,9 @@ class atomic_operation final : public ses::outgoing {
  private:
   pds::piece next_piece(pds::context& on) override {
     message_id_ = on.outgoing().next_message_id();
-    return next_fragment(0);
+    pds::piece whole = next_fragment(0);
+    whole.may_be_padded = false;
+    return whole;
   }
 
   void write(const pds::piece& /*part*/, pds::framer& frame) override {

@@ -75,6 +75,7 @@ pds::piece outgoing::next_fragment(std::uint32_t request_end) {
   return {.position = offset,
           .length = static_cast<std::uint16_t>(length),
           .last = progress_ == length_,
+          .may_be_padded = progress_ == request_end,
           .end_of_request = progress_ == request_end};
 }
 

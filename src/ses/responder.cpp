@@ -59,7 +59,10 @@ void responder::on_drained() {
 
 pds::piece responder::next_piece(pds::context& /*on*/) {
   const std::int64_t index = next_++;
-  return pds::piece{static_cast<std::uint32_t>(index), reads_[index].header.payload_length, next_ == reads_.end()};
+  return {.position = static_cast<std::uint32_t>(index),
+          .length = reads_[index].header.payload_length,
+          .last = next_ == reads_.end(),
+          .may_be_padded = true};
 }
 
 void responder::write(const pds::piece& part, pds::framer& frame) {

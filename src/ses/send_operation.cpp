@@ -15,11 +15,11 @@ void send_operation::start(correspondent& to, const envelope& label, cargo&& loa
   (new send_operation{to, label, std::move(load), caller, timeout})->peer_operation::start();
 }
 
-// A head would wait at the peer, so an impatient message has none.
+// A head would wait at the peer, so an impatient message has none. A label just made is slow to copy whole.
 send_operation::send_operation(correspondent& to, const envelope& label, cargo&& load, detail::pending& caller,
                                time_limit timeout)
     : outgoing(to, std::move(load), caller, timeout, label.resource_index == probe_index),
-      label_(label),
+      label_{label.resource_index, label.impatient, label.tag, label.immediate, label.tether},
       rendezvous_(length_ > env().options.eager_limit && label.resource_index != probe_index && !label.impatient) {}
 
 UET_FLATTEN void send_operation::proceed() {

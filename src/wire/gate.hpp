@@ -3,6 +3,7 @@
 #include <uet/detail/byte_ranges.hpp>
 
 #include "base/network.hpp"
+#include "wire/padding.hpp"
 
 namespace uet::wire {
 
@@ -12,10 +13,14 @@ struct data_view {
   std::size_t offset = 0;
   std::size_t size = 0;
   bool fleeting = false;  ///< It may be gone before the flush, so it is copied whatever its size.
+  std::uint16_t padding = 0;
+
+  std::size_t padded_size() const { return size + padding; }
 
   template <class Visit>
   void for_each(Visit&& visit) const {
     if (size != 0) ranges->for_each(offset, size, visit);
+    if (padding != 0) visit(std::span{longest_padding}.first(padding));
   }
 };
 

@@ -12,6 +12,7 @@ constexpr std::size_t max_slices = 1024;
 constexpr std::size_t max_batches = 64;
 // At worst, long parts alternate with copied ones between a header and a trailer.
 constexpr std::size_t slices_per_packet = std::size_t{2} * max_payload / outbox::copy_limit + 3;
+static_assert(longest_padding.size() <= outbox::copy_limit, "padding must join the trailer's slice");
 
 [[gnu::always_inline]] inline bool continues(const outgoing_batch& batch, const path& to, std::size_t size) {
   const bool ended_by_short_packet = batch.bytes != batch.packets * batch.segment_size;
@@ -88,7 +89,7 @@ bool outbox::last_batch_has_room() const {
 
 [[gnu::noinline]] void outbox::append_crc(std::span<const std::byte> headers, const data_view& data) {
   const path& to = batches_.back().path;
-  crc_trailer crc{{.ip = to.local, .port = to.own_port(local_port_)}, to.remote, headers.size() + data.size};
+  crc_trailer crc{{.ip = to.local, .port = to.own_port(local_port_)}, to.remote, headers.size() + data.padded_size()};
   crc.add(headers);
   data.for_each([&crc](auto part) { crc.add(part); });
   append_copy(crc.bytes());
@@ -102,10 +103,10 @@ bool outbox::last_batch_has_room() const {
 
 // Long data is encrypted straight from where it lies. Short data joins its headers first, to save the cipher a call.
 [[gnu::noinline]] void outbox::end_sealed(std::size_t header_size, const data_view& data) {
-  const std::span<std::byte> datagram{&arena_[arena_used_], framing_size_ + header_size + data.size};
+  const std::span<std::byte> datagram{&arena_[arena_used_], framing_size_ + header_size + data.padded_size()};
   if (data.size <= copy_limit) {
     gather(data, datagram.data() + tss::size() + header_size);
-    sealer_->seal(datagram, header_size + data.size, {});
+    sealer_->seal(datagram, header_size + data.padded_size(), {});
   } else {
     sealer_->seal(datagram, header_size, data);
   }

@@ -29,7 +29,7 @@ class outbox {
   template <class... Headers>
   [[gnu::always_inline]] void add(const path& to, const data_view& data, const Headers&... headers) {
     const std::size_t header_size = (headers.size() + ...);
-    std::byte* const start = begin_packet(to, header_size + data.size);
+    std::byte* const start = begin_packet(to, header_size + data.padded_size());
     std::byte* out = start;
     ((out = encode(headers, out)), ...);
     end_packet({start, header_size}, data);

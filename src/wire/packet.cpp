@@ -75,7 +75,7 @@ bool consistent(const ses_request& request, std::size_t data) {
   const bool whole = request.som && request.eom;
   if (request.ver != 0 || data > max_payload) return false;
   if (request.format != next_header::request_standard && !whole) return false;
-  if (request.ie || !(request.eager_send() || request.opcode == opcode::write)) return true;
+  if (request.ie || !request.carries_its_data()) return true;
 
   const std::uint64_t end = std::uint64_t{request.message_offset} + data;
   if (!request.som && (request.payload_length != data || request.message_offset == 0)) return false;

@@ -45,6 +45,7 @@ struct ses_request {
   bool eager_send() const {
     return opcode == opcode::send || opcode == opcode::tagged_send || opcode == opcode::datagram_send || deferrable();
   }
+  bool carries_its_data() const { return eager_send() || opcode == opcode::write; }
   /// Its sender has given the operation up.
   bool is_void() const { return ie || opcode == opcode::message_error; }
   bool atomic() const {

@@ -102,9 +102,22 @@ class Batches(DumpTest):
         self.assertEqual([(each["data"], each["batch.index"], each["batch.count"]) for each in found],
                          [("h:616263", 1, 3), ("h:646566", 2, 3), ("h:", 3, 3)])
 
+    def test_padded_messages_are_split_and_shown_without_their_padding(self):
+        texts = [b"", b"abc", b"\x80\0\0\0\0\0", b"abcde", b"\0"]
+        for options, trailers in (((), [b""]), (("--crc",), [b"\1\2\3\4", b"\0\0\0\0", b"\0\0\1\0", b"\x80\0\0\0"])):
+            for trailer in trailers:
+                for first in range(len(texts)):
+                    batch = texts[first:] + texts[:first]
+                    payload = b"".join(send(1, text) + b"\x80\0\0\0\0\0"[:6 - len(text)] + trailer for text in batch)
+                    found = self.dump_of(pcap([ipv4(udp(payload))]), *options)
+                    self.assertEqual([(each["data"], each.get("note")) for each in found],
+                                     [("h:" + text.hex(), None) for text in batch])
+        [alone] = self.dump_payload(send(1, b"abc") + b"\x80\0")
+        self.assertEqual((alone["data"], alone["len"], alone.get("note")), ("h:616263", 61, None))
+
     def test_long_message_is_split_at_any_payload_mtu(self):
         data = random.Random(2).randbytes(20000)
-        for mtu in (256, 1024, len(data) // 16, ETHERNET_MTU, 2048, VERBS_MTU, 4096, 8192):
+        for mtu in (256, 1024, len(data) // 16, len(data) // 15 + 1, ETHERNET_MTU, 2048, VERBS_MTU, 4096, 8192):
             offsets = range(0, len(data), mtu)
             packets = [send(at, data[at:at + mtu], len(data), at) for at in offsets]
             found = self.dump_payload(b"".join(packets))

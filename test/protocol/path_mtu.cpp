@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(bed, "path MTU: a path that has healed gets large packets agai
   CHECK(a.stats(b).payload_mtu == 8192);
 }
 
-TEST_CASE("path MTU: a short message is cut into equal packets if it can be, so that batches run on past its end") {
+TEST_CASE("path MTU: a short message is cut into equal packets, so that batches run on past its end") {
   const auto data_sizes = [](std::size_t size, bool greeted) {
     bed t{{}, {.mtu = 1500}};
     if (greeted) t.connect();
@@ -119,9 +119,8 @@ TEST_CASE("path MTU: a short message is cut into equal packets if it can be, so 
     for (const sim::datagram& each : sent) sizes.push_back(decoded(each).data.size());
     return sizes;
   };
-  CHECK(data_sizes(4096, true) == std::vector<std::size_t>(4, 1024));
   CHECK(data_sizes(3003, true) == std::vector<std::size_t>(3, 1001));
-  CHECK(data_sizes(3001, true) == std::vector<std::size_t>{1408, 1408, 185});
+  CHECK(data_sizes(3001, true) == std::vector<std::size_t>(3, 1001));
   CHECK(data_sizes(3003, false) == std::vector<std::size_t>{1024, 1024, 955});  // It may be another implementation.
 }
 

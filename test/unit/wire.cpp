@@ -2,6 +2,7 @@
 #include <set>
 
 #include "unit/codec.hpp"
+#include "wire/padding.hpp"
 
 namespace uet::test {
 namespace {
@@ -99,6 +100,30 @@ TEST_CASE("codec: lengths and offsets must agree with the data") {
   CHECK_FALSE(wire::consistent({.pds = wire::ack{}, .ses = wire::ses_request{}}));
   CHECK_FALSE(wire::consistent({.pds = wire::uud{}, .ses = wire::ses_response{}}));
   CHECK_FALSE(wire::consistent({.pds = wire::ack{}, .ses = wire::ses_response{.payload_length = 1}}));
+}
+
+TEST_CASE("codec: only well-formed padding is taken off, and only where the headers state a length") {
+  const auto stripped = [](wire::packet headers, std::size_t padding, std::optional<std::size_t> spoilt = {}) {
+    bytes data(10 + padding);
+    data[10] = wire::longest_padding.front();
+    if (spoilt) data[10 + *spoilt] ^= std::byte{1};
+    headers.data = data;
+    const std::size_t count = wire::strip_padding(headers);
+    CHECK(headers.data.size() == data.size() - count);
+    return count;
+  };
+  const wire::request rud;
+  const wire::ses_request whole{.opcode = wire::opcode::send, .request_length = 10};
+  for (const std::size_t padding : {1U, 2U, 1024U}) {
+    CHECK(stripped({rud, whole}, padding) == padding);
+    CHECK(stripped({rud, wire::ses_response{.payload_length = 10}}, padding) == padding);
+    CHECK(stripped({rud, whole}, padding, 0) == 0);
+    CHECK(stripped({rud, whole}, padding, padding - 1) == 0);
+  }
+  CHECK(stripped({rud, whole}, 1025) == 0);
+  CHECK(stripped({wire::rudi{}, whole}, 5) == 0);
+  CHECK(stripped({rud, wire::ses_request{.opcode = wire::opcode::send, .eom = false, .request_length = 10}}, 5) == 0);
+  CHECK(stripped({rud, wire::ses_request{.opcode = wire::opcode::read, .request_length = 10}}, 5) == 0);
 }
 
 TEST_CASE("codec: sequence numbers keep their distance across the wrap") {
