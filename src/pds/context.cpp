@@ -89,6 +89,7 @@ bool context::admit(const receiver::trigger& cause, const wire::sequenced& heade
     refuse(nack_code::closing, header, from);
     return false;
   }
+  if (header.retx) layer_.share().on_loss(env_.now());
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include <deque>
 
+#include "cc/receive_share.hpp"
 #include "cc/window.hpp"
 #include "protocol/bed.hpp"
 #include "protocol/packets.hpp"
@@ -146,6 +147,20 @@ TEST_CASE_FIXTURE(bed, "congestion: a receiver's penalty shrinks the window, and
   alter_acks(0, true);
   transfer(a, b);
   CHECK(a.stats(b).window == before);
+}
+
+TEST_CASE("congestion: a receiver offers more of a small buffer, except for a while after a loss") {
+  const time_point start{1s};
+  cc::receive_share::sender from;
+  cc::receive_share small{300 * kib};
+  CHECK(small.penalty(from, 200 * kib, start) == 0);
+  CHECK(small.penalty(from, 220 * kib, start) != 0);
+  small.on_loss(start);
+  CHECK(small.penalty(from, 100 * kib, start + 500ms) == 0);
+  CHECK(small.penalty(from, 110 * kib, start + 500ms) != 0);
+  CHECK(small.penalty(from, 200 * kib, start + 1s) == 0);
+  cc::receive_share::sender another;
+  CHECK(cc::receive_share{9 * mib}.penalty(another, 4 * mib, start) != 0);
 }
 
 TEST_CASE("congestion: a cut is undone if its packets were only late, and not if one was resent") {
