@@ -28,8 +28,10 @@ class gauge {
   duration target() const { return trims_ ? unloaded() * 3 / 4 : unloaded(); }
   duration delay() const { return delay_; }
   duration average_delay() const { return average_delay_; }
+  /// At the best rate lately seen.
+  double bytes_carried_in(duration time) const { return rate_ * static_cast<double>(time.count()); }
   /// The bytes in flight that fill the path.
-  double pipe() const { return rate_ * static_cast<double>(unloaded().count()); }
+  double pipe() const { return bytes_carried_in(unloaded()); }
   /// The most bytes lately acknowledged at one instant. A receiver that is busy elsewhere answers in such lumps.
   double lump() const { return largest_lump_; }
 

@@ -30,10 +30,7 @@ class window {
   bool constrained(time_point now) const {
     return signalled(now) || (bytes_since_full_ < 2 * size() && (size_ < 2 * initial || bytes_since_drop_ < largest));
   }
-  /// Whether the network has lately shown a queue in any way.
-  bool congested(time_point now) const {
-    return signalled(now) || bytes_since_drop_ < largest || path_.average_delay() > path_.target();
-  }
+  double bytes_carried_in(duration time) const { return path_.bytes_carried_in(time); }
   duration base_round_trip() const { return path_.ready() ? path_.base() : duration::zero(); }
 
   void set_packet_size(std::size_t data_size) { packet_ = packet_cost(data_size); }

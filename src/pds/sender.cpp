@@ -74,15 +74,10 @@ bool sender::can_send() const {
   return (!lost_.empty() || (!queue_.empty() && may_number())) && window_open() && !held_back();
 }
 
-// The fast path has no batches to fill.
-std::uint32_t sender::most_padding() const {
-  if (!peer_.takes_padding || context_.route().fabric) return 0;
-  return peer_.window.congested(env_.now()) ? leveller::slight_padding : leveller::full_padding;
-}
-
 std::size_t sender::transmit(std::size_t quantum) {
   std::size_t sent = 0;
-  leveller burst{most_padding(), peer_.mtu.get()};
+  const bool pads = peer_.takes_padding && !context_.route().fabric;  // The fast path has no batches to fill.
+  leveller burst = pads ? leveller{peer_.window, peer_.mtu.get()} : leveller{};
   // Running over the quantum to fill a batch is cheaper than starting another next time.
   while (can_send() && (sent < quantum || context_.out().last_batch_has_room())) {
     if (lost_.empty()) {

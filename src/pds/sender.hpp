@@ -68,7 +68,6 @@ class sender {
   bool may_number() const { return packets_.size() < psn_window_; }
   bool owes_clear() const { return clear_told_ < std::min(clear_wanted_, packets_.first() - 1); }
 
-  std::uint32_t most_padding() const;
   std::size_t send_new(leveller& burst);
   std::size_t resend(std::int64_t index);
   void emit(std::int64_t index, sent_packet& packet, bool wants_ack, std::uint16_t padding = 0);

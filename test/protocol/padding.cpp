@@ -17,6 +17,11 @@ size_list sizes_below(std::size_t limit, std::size_t count = 120) {
   return drawn;
 }
 
+void learn_path(bed& t) {
+  t.connect();
+  t.transfer(t.a, t.b, mib);
+}
+
 /// Sends messages all at once, and checks what arrives. Returns how many batches they took.
 std::uint64_t burst(bed& t, const size_list& lengths) {
   const std::uint64_t before = t.a.stats().batches_sent;
@@ -51,7 +56,7 @@ TEST_CASE("padding: small messages of any sizes share batches, and arrive as the
     for (const std::size_t limit : {100U, 1000U}) {
       INFO("below ", limit, " bytes, CRC ", crc);
       bed t{{.crc = crc}};
-      t.connect();
+      learn_path(t);
       CHECK(burst(t, sizes_below(limit)) <= 10);
     }
   }
@@ -59,13 +64,13 @@ TEST_CASE("padding: small messages of any sizes share batches, and arrive as the
 
 TEST_CASE("padding: messages that do not divide evenly share batches") {
   bed t{{}, {.mtu = 1500}};
-  t.connect();
+  learn_path(t);
   CHECK(burst(t, size_list(10, 4099)) == 1);
   CHECK(padding_in_burst(t, {4099}) == size_list{0, 0, 2});
 }
 
 TEST_CASE_FIXTURE(bed, "padding: lone messages and equal ones have none") {
-  connect();
+  learn_path(*this);
   for (const std::size_t size : {1000U, 1U, 300U}) {
     CHECK(padding_in_burst(*this, {size}) == size_list{0});
     CHECK(padding_in_burst(*this, size_list(100, size)) == size_list(100, 0));
@@ -73,7 +78,7 @@ TEST_CASE_FIXTURE(bed, "padding: lone messages and equal ones have none") {
 }
 
 TEST_CASE_FIXTURE(bed, "padding: one long message lengthens only a few of the short ones behind it") {
-  connect();
+  learn_path(*this);
   size_list lengths(100, 10);
   lengths.front() = 1000;
   CHECK(std::ranges::count(padding_in_burst(*this, lengths), 990) == 16);
@@ -82,22 +87,21 @@ TEST_CASE_FIXTURE(bed, "padding: one long message lengthens only a few of the sh
 TEST_CASE("padding: it never makes a packet longer than the path carries") {
   bed t{{}, {.mtu = 1500}};
   t.net.filter = drop_all(longer_than(900));
-  t.connect();
-  CHECK(std::ranges::max(padding_in_burst(t, sizes_below(2000))) < 512);
+  learn_path(t);
   const std::uint64_t before = t.a.stats().retransmissions;
-  burst(t, sizes_below(2000));
+  CHECK(std::ranges::max(padding_in_burst(t, sizes_below(2000))) > 256);
   CHECK(t.a.stats().retransmissions == before);
 }
 
-TEST_CASE_FIXTURE(bed, "padding: a network that shows a queue gets hardly any") {
-  connect();
-  CHECK(std::ranges::max(padding_in_burst(*this, sizes_below(1000))) > 500);
-  net.filter = [](sim::datagram& packet) {
-    packet.congestion_mark = true;
-    return sim::fate{};
+TEST_CASE("padding: a slow path gets hardly any") {
+  const auto most_at = [](double bytes_per_second) {
+    bed t{{}, {.bytes_per_second = bytes_per_second}};
+    learn_path(t);
+    return std::ranges::max(padding_in_burst(t, sizes_below(1000)));
   };
-  transfer(a, b);
-  CHECK(std::ranges::max(padding_in_burst(*this, sizes_below(1000))) <= 32);
+  CHECK(most_at(1.25e9) > 900);
+  CHECK(most_at(125e6) <= 256);
+  CHECK(most_at(12.5e6) <= 32);
 }
 
 TEST_CASE_FIXTURE(bed, "padding: a peer whose hello does not offer to take it gets none") {
@@ -108,7 +112,7 @@ TEST_CASE_FIXTURE(bed, "padding: a peer whose hello does not offer to take it ge
     }
     return sim::fate{};
   };
-  connect();
+  learn_path(*this);
   CHECK(std::ranges::max(padding_in_burst(*this, sizes_below(1000))) == 0);
 }
 
