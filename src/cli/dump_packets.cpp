@@ -90,17 +90,20 @@ std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
       const std::size_t share = (request->request_length + parts - 1) / parts;
       if (share > coarse_step && share <= wire::max_payload) lengths.push_back(share);
     }
+    std::erase_if(lengths, [request](std::size_t length) { return length >= request->request_length; });
   }
   if (request->is_void() || request->atomic()) lengths.push_back(0);
   return lengths;
 }
 
-/// The same with any padding. A CRC may look like more of that.
-std::vector<std::size_t> padded_lengths(const wire::packet& headers, std::size_t trailer_size) {
-  std::vector<std::size_t> lengths = stated_lengths(headers);
-  const std::optional<std::size_t> bare = wire::unpadded_length(headers);
-  if (!bare || *bare >= headers.data.size()) return lengths;
-  const std::size_t run = wire::padding_run(headers.data.subspan(*bare));
+/// The same with any padding, of which a CRC may look like more. Empty if the capture ends before that is known.
+std::vector<std::size_t> padded_lengths(const dissection& packet, std::size_t trailer_size) {
+  std::vector<std::size_t> lengths = stated_lengths(*packet.headers);
+  const std::optional<std::size_t> bare = wire::unpadded_length(*packet.headers);
+  if (!bare || *bare >= packet.data->size) return lengths;
+  const captured_bytes rest = packet.data->part(*bare, packet.data->size);
+  const std::size_t run = wire::padding_run(rest.held);
+  if (run == rest.held.size() && !rest.whole()) return {};
   for (std::size_t padding = run; padding != 0 && run - padding <= trailer_size; --padding) {
     lengths.push_back(*bare + padding);
   }
@@ -123,15 +126,17 @@ bool has_possible_length(const dissection& packet) {
   return std::ranges::find(lengths, packet.data->size) != lengths.end();
 }
 
-/// Whether `next` bears out a guess at the length of the packet before it. Among so many guesses, data often looks like
-/// some header, so a fine step takes the very packet that continues the message.
-bool bears_out(const dissection& next, const wire::packet& first, std::size_t length) {
-  if (!next.data || !next.headers) return false;
-  if (!is_first_of_several(first)) return true;
+enum class evidence : std::uint8_t { none, weak, strong };
+
+/// How well `next` bears out a guess at the length of the packet before it. Among so many guesses, data often looks
+/// like some header, and so does a later packet of the batch. The very packet that continues the message is surer.
+evidence bears_out(const dissection& next, const wire::packet& first, std::size_t length) {
+  if (!next.data || !next.headers) return evidence::none;
   const wire::ses_request* const request = next.headers->as_request();
   const bool continues = request != nullptr && !request->som && request->message_offset == length;
+  if (continues || !is_first_of_several(first)) return evidence::strong;
   const bool sound = !next.bytes.whole() || wire::consistent(*next.headers);
-  return continues || (length % coarse_step == 0 && sound && !is_first_of_several(*next.headers));
+  return length % coarse_step == 0 && sound && !is_first_of_several(*next.headers) ? evidence::weak : evidence::none;
 }
 
 /// Empty unless every segment that can be checked is a packet of a length that it allows.
@@ -148,32 +153,40 @@ std::vector<dissection> split_into(const captured_bytes& datagram, std::size_t s
   return packets;
 }
 
+std::string_view note_on_unsplit(const dissection& frame, const std::vector<std::size_t>& lengths) {
+  if (frame.security) {
+    return !lengths.empty() || !has_possible_length(frame) ? "an encrypted batch that cannot be split" : frame.note;
+  }
+  if (has_possible_length(frame)) return frame.note;
+  if (lengths.empty() && !frame.bytes.whole()) return "cut short, so it may be padded or a batch";
+  return lengths.empty() || frame.data->size > std::ranges::min(lengths)
+             ? "longer than its headers state: it has a CRC trailer, or is a batch that cannot be split"
+             : "shorter than its headers state";
+}
+
 }  // namespace
 
 batch::batch(const captured_bytes& datagram, std::size_t trailer_size) : packets{dissect(datagram, trailer_size)} {
   dissection& first = packets.front();
   if (!first.data) return;
   const std::vector<std::size_t> lengths =
-      first.security ? lengths_before_next_header(first) : padded_lengths(*first.headers, trailer_size);
-  for (const std::size_t length : lengths) {
-    const std::size_t segment_size = first.header_size + length + (first.security ? 0 : trailer_size);
-    if (segment_size + shortest_packet > datagram.size) continue;
-    const bool guessed = lengths.size() != 1;
-    if (guessed && !bears_out(dissect(datagram.part(segment_size, segment_size), trailer_size), *first.headers, length))
-      continue;
-    if (std::vector<dissection> parts = split_into(datagram, segment_size, trailer_size); !parts.empty()) {
-      packets = std::move(parts);
-      count = (datagram.size + segment_size - 1) / segment_size;
-      return;
+      first.security ? lengths_before_next_header(first) : padded_lengths(first, trailer_size);
+  for (const evidence needed : {evidence::strong, evidence::weak}) {
+    for (const std::size_t length : lengths) {
+      const std::size_t segment_size = first.header_size + length + (first.security ? 0 : trailer_size);
+      if (segment_size + shortest_packet > datagram.size) continue;
+      const bool guessed = lengths.size() != 1 || (first.headers && is_first_of_several(*first.headers));
+      if (guessed &&
+          bears_out(dissect(datagram.part(segment_size, segment_size), trailer_size), *first.headers, length) < needed)
+        continue;
+      if (std::vector<dissection> parts = split_into(datagram, segment_size, trailer_size); !parts.empty()) {
+        packets = std::move(parts);
+        count = (datagram.size + segment_size - 1) / segment_size;
+        return;
+      }
     }
   }
-  if (first.security) {
-    if (!lengths.empty() || !has_possible_length(first)) first.note = "an encrypted batch that cannot be split";
-  } else if (!has_possible_length(first)) {
-    first.note = first.data->size > std::ranges::min(lengths)
-                     ? "longer than its headers state: it has a CRC trailer, or is a batch that cannot be split"
-                     : "shorter than its headers state";
-  }
+  first.note = note_on_unsplit(first, lengths);
 }
 
 }  // namespace uet::cli

@@ -5,6 +5,7 @@
 
 #include "cc/window.hpp"
 #include "pds/outbound.hpp"
+#include "pds/payload_mtu.hpp"
 #include "wire/padding.hpp"
 
 namespace uet::pds {
@@ -16,11 +17,12 @@ class leveller {
   /// It pads nothing.
   leveller() = default;
   // Padding trades the wire's time for the host's, so the rate that the path has shown sets how much is affordable.
-  leveller(const cc::window& path, std::uint32_t payload_mtu)
+  // A guess beyond what has lately got through could vanish unblamed, since its resend has no padding.
+  leveller(const cc::window& path, const payload_mtu& mtu)
       : always_affordable_(slight_padding),
         most_padding_(std::min<double>(path.bytes_carried_in(longest_delay), wire::longest_padding.size())),
         costliest_packet_(path.bytes_carried_in(slowest_packet)),
-        widest_class_(std::min(payload_mtu, widest_guess)) {}
+        widest_guess_(mtu.longest_lately_delivered()) {}
 
   std::uint16_t padding_for(const piece& part, bool ends_burst) {
     const std::uint32_t length = part.length;
@@ -33,7 +35,7 @@ class leveller {
       set_level(length);
     } else if (length > level_ || !affords(length, level_)) {
       // Sizes vary, so leave room for those to come.
-      const std::uint32_t wider = std::clamp(widest_class_, length, std::bit_ceil(length));
+      const std::uint32_t wider = std::clamp(widest_guess_, length, std::bit_ceil(length));
       set_level(!ends_burst && affords(length, wider) ? wider : length);
     }
     return static_cast<std::uint16_t>(level_ - length);
@@ -42,8 +44,6 @@ class leveller {
  private:
   static constexpr std::uint32_t none = ~std::uint32_t{0};
   static constexpr std::uint32_t slight_padding = 32;
-  /// Any path carries this much.
-  static constexpr std::uint32_t widest_guess = 1024;
   /// About half of what a batch costs the host.
   static constexpr duration longest_delay = 1500ns;
   /// Packets that take the wire longer than this hold the sender back, however few its batches.
@@ -63,7 +63,7 @@ class leveller {
   std::uint32_t always_affordable_ = 0;
   double most_padding_ = 0;
   double costliest_packet_ = 0;
-  std::uint32_t widest_class_ = 0;
+  std::uint32_t widest_guess_ = 0;
   std::uint32_t level_ = none;
   unsigned narrow_run_ = 0;
 };

@@ -66,6 +66,7 @@ class payload_mtu {
     longest_ = length;
     longest_delivered_ = now;
   }
+  std::uint32_t longest_lately_delivered() const { return std::min(longest_, size_); }
   /// Whether a packet at least so long is known to have got through since `time`.
   bool delivered_since(std::uint32_t length, time_point time) const {
     return full_size_delivered_ > time || (longest_delivered_ > time && longest_ >= length);

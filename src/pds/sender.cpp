@@ -77,7 +77,7 @@ bool sender::can_send() const {
 std::size_t sender::transmit(std::size_t quantum) {
   std::size_t sent = 0;
   const bool pads = peer_.takes_padding && !context_.route().fabric;  // The fast path has no batches to fill.
-  leveller burst = pads ? leveller{peer_.window, peer_.mtu.get()} : leveller{};
+  leveller burst = pads ? leveller{peer_.window, peer_.mtu} : leveller{};
   // Running over the quantum to fill a batch is cheaper than starting another next time.
   while (can_send() && (sent < quantum || context_.out().last_batch_has_room())) {
     if (lost_.empty()) {

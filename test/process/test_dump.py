@@ -126,6 +126,21 @@ class Batches(DumpTest):
             [alone] = self.dump_payload(packets[0])
             self.assertNotIn("note", alone)
 
+    def test_messages_cut_into_odd_shares_are_split_at_their_first_boundary(self):
+        for size, share in ((3946, 1316), (6269, 1254), (7656, 1276)):
+            packets = [send(at, bytes(min(share, size - at)), size, at) for at in range(0, size, share)]
+            packets[-1] += b"\x80\0\0"[:-size % share]
+            found = self.dump_payload(b"".join(packets * 2))
+            self.assertEqual([each["len"] for each in found], [56 + share] * 2 * len(packets))
+
+    def test_no_packet_is_invented_where_padding_is_cut_off(self):
+        payload = send(1, bytes(30)) + b"\x80\0" + send(2, bytes(32))
+        for held in (60, 86, 87, 88):
+            [found] = self.dump_payload(payload, snap=28 + held)
+            self.assertEqual((found["len"], found["batch.count"]), (176, 1))
+            self.assertIn("may be padded or a batch", found["note"])
+        self.assertEqual([each["len"] for each in self.dump_payload(payload, snap=28 + 88 + 56)], [88, 88])
+
     def test_first_packet_of_a_long_message_is_split_from_the_ack_behind_it(self):
         found = self.dump_payload(send(0, random.Random(4).randbytes(ETHERNET_MTU), 20000) + ACK)
         self.assertEqual([each["data_len"] for each in found], [ETHERNET_MTU, 0])

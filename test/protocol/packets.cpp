@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "ses/addressing.hpp"
+#include "wire/padding.hpp"
 
 namespace uet::test {
 
@@ -11,6 +12,11 @@ wire::packet decoded(const sim::datagram& packet) {
   const bool well_formed = wire::decode(packet.bytes, whole);
   REQUIRE(well_formed);
   return whole;
+}
+
+std::size_t padding_of(const sim::datagram& packet) {
+  wire::packet whole = decoded(packet);
+  return wire::strip_padding(whole);
 }
 
 bool any_packet(const sim::datagram& /*packet*/) { return true; }

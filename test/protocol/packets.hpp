@@ -15,6 +15,7 @@ using packet_filter = std::function<sim::fate(sim::datagram&)>;
 inline constexpr sim::fate dropped{.copies = 0};
 
 wire::packet decoded(const sim::datagram& packet);
+std::size_t padding_of(const sim::datagram& packet);
 
 bool any_packet(const sim::datagram& packet);
 /// A packet of an application's message, or the head of one.

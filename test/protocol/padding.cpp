@@ -1,5 +1,4 @@
 // Packets of unequal size are padded so as to share a batch, but only where that pays and is understood.
-#include "wire/padding.hpp"
 #include "peer/greeting.hpp"
 #include "protocol/bed.hpp"
 #include "protocol/packets.hpp"
@@ -41,11 +40,8 @@ size_list padding_in_burst(bed& t, const size_list& lengths) {
   const packet_filter earlier = std::exchange(t.net.filter, record(is_message, sent));
   burst(t, lengths);
   t.net.filter = earlier;
-  size_list padding;
-  for (const sim::datagram& each : sent) {
-    wire::packet whole = decoded(each);
-    padding.push_back(wire::strip_padding(whole));
-  }
+  size_list padding(sent.size());
+  std::ranges::transform(sent, padding.begin(), padding_of);
   return padding;
 }
 
@@ -90,6 +86,16 @@ TEST_CASE("padding: it never makes a packet longer than the path carries") {
   learn_path(t);
   const std::uint64_t before = t.a.stats().retransmissions;
   CHECK(std::ranges::max(padding_in_burst(t, sizes_below(2000))) > 256);
+  CHECK(t.a.stats().retransmissions == before);
+}
+
+TEST_CASE("padding: it does not keep pushing packets that fit into a black hole") {
+  bed t{{}, {.mtu = 1500}};
+  learn_path(t);
+  t.net.filter = drop_all(longer_than(900));
+  burst(t, sizes_below(700));
+  const std::uint64_t before = t.a.stats().retransmissions;
+  for (int i = 0; i < 20; ++i) burst(t, sizes_below(700));
   CHECK(t.a.stats().retransmissions == before);
 }
 

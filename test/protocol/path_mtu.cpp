@@ -116,11 +116,11 @@ TEST_CASE("path MTU: a short message is cut into equal packets, so that batches 
     t.transfer(t.a, t.b, size);
     std::vector<std::size_t> sizes;
     sizes.reserve(sent.size());
-    for (const sim::datagram& each : sent) sizes.push_back(decoded(each).data.size());
+    for (const sim::datagram& each : sent) sizes.push_back(decoded(each).data.size() - padding_of(each));
     return sizes;
   };
   CHECK(data_sizes(3003, true) == std::vector<std::size_t>(3, 1001));
-  CHECK(data_sizes(3001, true) == std::vector<std::size_t>(3, 1001));
+  CHECK(data_sizes(3001, true) == std::vector<std::size_t>{1001, 1001, 999});
   CHECK(data_sizes(3003, false) == std::vector<std::size_t>{1024, 1024, 955});  // It may be another implementation.
 }
 

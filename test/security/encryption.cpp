@@ -40,6 +40,19 @@ bool is_traffic(const sim::datagram& packet) { return tss_of(packet).sdi == tss:
 
 }  // namespace
 
+TEST_CASE_FIXTURE(keyed_bed, "encryption: short and long packets are padded inside it") {
+  transfer(a, b, 60 * kib);
+  for (const std::size_t size : {100U, 3000U}) {
+    std::vector<sim::datagram> sent;
+    net.filter = record(sent_by(a), sent);
+    get_all({a.send(b, patterned_message(size)), a.send(b, patterned_message(size - 9))});
+    net.filter = nullptr;
+    CHECK(sent.at(0).bytes.size() == sent.at(1).bytes.size());
+    CHECK(is_patterned(get(b.recv()), size));
+    CHECK(is_patterned(get(b.recv()), size - 9));
+  }
+}
+
 TEST_CASE_FIXTURE(keyed_bed, "encryption: every packet has a TSS header and a nonce of its own, and shows no data") {
   std::vector<sim::datagram> all;
   net.filter = record(any_packet, all);
