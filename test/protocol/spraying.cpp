@@ -113,6 +113,7 @@ TEST_CASE("spraying: small traffic leaves a dead path, also after an idle spell,
 
 TEST_CASE_FIXTURE(bed, "spraying: a flow with room in its window visits other ports, and soon leaves a dead one") {
   connect();
+  for (int i = 0; i < 30; ++i) transfer(a, b, 200 * kib);  // Until the window has grown.
   std::uint16_t dead_port = 0;
   net.filter = [&](sim::datagram& packet) {
     if (dead_port == 0 && packet.bytes.size() > 8192) dead_port = packet.from_side_port;

@@ -51,6 +51,7 @@ TEST_CASE_FIXTURE(keyed_bed, "encryption: short and long packets are padded insi
     CHECK(is_patterned(get(b.recv()), size));
     CHECK(is_patterned(get(b.recv()), size - 9));
   }
+  CHECK(a.stats().retransmissions == 0);
 }
 
 TEST_CASE_FIXTURE(keyed_bed, "encryption: every packet has a TSS header and a nonce of its own, and shows no data") {
