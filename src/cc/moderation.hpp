@@ -17,11 +17,12 @@ class moderation {
   void expect(std::size_t bytes) { expected_ = bytes; }
   /// Someone is waiting for each of these.
   void on_short_message(time_point now) { resumes_ = now + memory; }
+  bool interactive(time_point now) const { return now < resumes_; }
 
   /// For after a read. The pause ends before one core can have sent what is expected.
   duration take_pause(time_point now) {
     const std::size_t bytes = std::min(std::exchange(expected_, 0), most_bytes_);
-    if (bytes < fewest_bytes || now < resumes_) return 0ns;
+    if (bytes < fewest_bytes || interactive(now)) return 0ns;
     // Pauses lengthen slowly, for the sender's window and timeout to keep up.
     longest_ = now - std::exchange(last_pause_, now) > memory ? first_pause
                                                               : std::min<duration>(longest_ + longest_ / 16, 1ms);

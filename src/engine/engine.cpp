@@ -11,6 +11,8 @@ namespace {
 // One turn's work is bounded, so that the application's other handlers run and ACKs are read in time.
 constexpr std::size_t timers_per_turn = 1024;
 constexpr std::size_t bytes_per_turn = std::size_t{192} << 10;
+/// While no short messages are coming in. Going round costs as much as sending 20 KiB.
+constexpr std::size_t bytes_per_bulk_turn = std::size_t{512} << 10;
 
 bool is_for_channel(const pds::context& on, const wire::ses_request& header) {
   return header.resource_index == ses::channel_index || (on.id().ordered && channels::acceptor::owns(on));
@@ -214,7 +216,7 @@ void engine::transmit() {
     semantics_.datagrams().transmit();
     progress_.notify();
   }
-  delivery_.transmit(bytes_per_turn);
+  delivery_.transmit(delivery_.moderation().interactive(env_.now()) ? bytes_per_turn : bytes_per_bulk_turn);
   out_.flush();
 }
 

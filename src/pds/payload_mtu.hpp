@@ -23,12 +23,12 @@ class payload_mtu {
   std::uint32_t get() const { return size_; }
 
   /// The data bytes in each packet of a request. A short last packet would end its GSO batch, and keep out the ACK and
-  /// the next message, so they are made as nearly equal as can be.
+  /// the next message, so they are made nearly equal.
   std::uint32_t stride_for(std::size_t length) const {
-    if (length <= size_ || length >= outgoing_batch::max_bytes || !any_size_) return size_;
-    const auto total = static_cast<std::uint32_t>(length);
-    const std::uint32_t count = (total + size_ - 1) / size_;
-    return (total + count - 1) / count;
+    if (length <= size_ || !any_size_) return size_;
+    if (length < outgoing_batch::max_bytes) return equal_share(length, size_);
+    // Seven of the largest packets leave nearly enough room in a batch for an eighth.
+    return size_ > eighth_of_a_batch ? (equal_share(length, eighth_of_a_batch) + 7) / 8 * 8 : size_;
   }
 
   /// `room` is what the route leaves for data, or 0 if there is no route.
@@ -76,6 +76,14 @@ class payload_mtu {
   static unsigned strikes_for(std::uint32_t length) { return length > smallest_standard ? 8 : 32; }
 
  private:
+  /// It allows for headers and encryption.
+  static constexpr std::uint32_t eighth_of_a_batch = 8096;
+
+  static std::uint32_t equal_share(std::size_t length, std::size_t most) {
+    const std::size_t count = (length + most - 1) / most;
+    return static_cast<std::uint32_t>((length + count - 1) / count);
+  }
+
   std::uint32_t size_ = smallest_standard;
   std::uint32_t room_ = smallest_standard;
   bool any_size_ = false;

@@ -13,6 +13,8 @@ namespace {
 
 constexpr int reads_per_turn = 8;
 constexpr std::size_t packets_per_turn = 256;
+/// ACKs leave at the end of the turn. One for a sender's whole window would have the two sides work by turns.
+constexpr duration reading_per_turn = 100us;
 /// What they send leaves at the end of the turn, so a long turn would leave the peer idle.
 constexpr std::size_t handlers_per_turn = 256;
 constexpr std::size_t bulky_batch = std::size_t{32} << 10;
@@ -199,9 +201,11 @@ bool driver::turn() {
 
 std::size_t driver::receive() {
   if (polling_ && unread_.empty() && now_ < std::min(next_read_, engine_.next_deadline())) return 0;
+  const time_point enough = now_ + reading_per_turn;
   std::size_t packets = take_unread();
   for (int reads = 0; host_ && reads < reads_per_turn && packets < packets_per_turn; ++reads) {
     if (reads != 0) read_clock();  // Or a round trip would seem shorter than it was.
+    if (now_ > enough) break;
     unread_ = host_->link().receive();
     packets += take_unread();
     if (host_ && !host_->link().backlogged()) break;

@@ -38,6 +38,7 @@ void pull::stop_waiting() {
 std::optional<read_job::range> pull::next_range(std::uint32_t most) {
   if (needed() == 0 && !std::exchange(probed_, true)) return range{base_, 0, 0};
   if (asked_ >= needed()) return std::nullopt;
+  most = std::min(most, from().mtu.stride_for(needed()));
   const auto length = static_cast<std::uint32_t>(std::min<std::size_t>(most, needed() - asked_));
   const std::size_t offset = std::exchange(asked_, asked_ + length);
   return range{base_ + offset, offset, length};

@@ -28,7 +28,7 @@ TEST_CASE("spraying: a message through eight ports arrives once, from one peer")
     std::set<std::uint16_t> data_ports;
     std::set<std::uint16_t> ack_ports;
     t.net.filter = [&](sim::datagram& packet) {
-      if (packet.bytes.size() > 8192) data_ports.insert(packet.from_side_port);
+      if (packet.bytes.size() > 4096) data_ports.insert(packet.from_side_port);
       if (packet.from == t.b && packet.bytes.size() < 64) ack_ports.insert(packet.to_side_port);
       return sim::fate{};
     };
@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(bed, "spraying: a flow with room in its window visits other po
   for (int i = 0; i < 30; ++i) transfer(a, b, 200 * kib);  // Until the window has grown.
   std::uint16_t dead_port = 0;
   net.filter = [&](sim::datagram& packet) {
-    if (dead_port == 0 && packet.bytes.size() > 8192) dead_port = packet.from_side_port;
+    if (dead_port == 0 && packet.bytes.size() > 4096) dead_port = packet.from_side_port;
     return dead_port != 0 && packet.from_side_port == dead_port ? dropped : sim::fate{};
   };
   for (int i = 0; i < 40; ++i) CHECK(time([&] { transfer(a, b, 200 * kib); }) < 500us);

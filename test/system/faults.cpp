@@ -94,13 +94,13 @@ TEST_CASE_FIXTURE(loopback, "faults: 10,000 sends at once through the smallest r
   const peer to_server = client.peer_at(server.local_address());
   const std::vector<outcome<>> sends(10'000);
   for (std::size_t i = 0; i < sends.size(); ++i) {
-    client.send(to_server, patterned(i % 50, i), {.immediate = i}, sends[i]);  // Growing sizes cannot share a batch.
+    client.send(to_server, patterned(i % 3 * 1100, i), {.immediate = i}, sends[i]);  // Too unlike to share a batch.
   }
   std::vector<bool> seen(sends.size());
   for (const outcome<>& sent : sends) {
     const message received = next_message(server);
     const std::uint64_t number = received.immediate().value();
-    CHECK(same(received.bytes(), patterned(number % 50, number)));
+    CHECK(same(received.bytes(), patterned(number % 3 * 1100, number)));
     seen.at(number) = true;
     CHECK_FALSE(wait(sent));
   }

@@ -113,6 +113,24 @@ TEST_CASE_FIXTURE(endpoint_pair, "timeouts: a message that came while a handler 
   CHECK_FALSE(wait(in_time));
 }
 
+TEST_CASE_FIXTURE(loopback, "handlers: slow ones do not hold back the ACKs of a whole window") {
+  endpoint client = open("127.0.0.1:0", {.source_ports = 1});
+  endpoint server = open("127.0.0.1:0", {}, {.receive_buffers = 2});
+  const peer to_server = client.peer_at(server.local_address());
+  constexpr std::size_t size = 40 << 10;
+  transfer(client, server, size);
+  std::vector<std::uint64_t> batches_sent;
+  for (int i = 0; i < 5; ++i) {
+    server.recv([&](std::error_code /*error*/, message /*bulky*/) {
+      batches_sent.push_back(server.stats().batches_sent);
+      std::this_thread::sleep_for(1ms);
+    });
+    client.send(to_server, message{size}, outcome<>{});
+  }
+  run_until([&] { return batches_sent.size() == 5; });
+  CHECK(batches_sent.back() > batches_sent.front());
+}
+
 TEST_CASE_FIXTURE(endpoint_pair, "handlers: one that throws loses none of the packets that were read with its own") {
   constexpr int count = 21;  // Three batches.
   transfer(client, server, 64);
