@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/network.hpp"
+#include "pds/payload_mtu.hpp"
 #include "wire/padding.hpp"
 
 namespace uet::cli {
@@ -10,7 +11,7 @@ namespace {
 
 constexpr std::string_view not_uet = "not a UET packet";
 constexpr std::string_view cut_in_headers = "cut short in its headers";
-// A Payload MTU is a multiple of the coarse step, or of the fine one between two hosts with verbs.
+// A full packet is a multiple of the coarse step, or of the fine one in jumbo frames and between hosts with verbs.
 constexpr std::size_t coarse_step = 64;
 constexpr std::size_t fine_step = 8;
 constexpr std::size_t shortest_packet = wire::rudi::max_size;
@@ -86,7 +87,7 @@ std::vector<std::size_t> stated_lengths(const wire::packet& headers) {
     lengths = {rendezvous != nullptr ? rendezvous->eager_length : request->request_length};
   } else {
     for (std::size_t mtu = coarse_step; mtu <= wire::max_payload; mtu += fine_step) lengths.push_back(mtu);
-    for (std::size_t parts = 2; parts <= outgoing_batch::max_packets; ++parts) {
+    for (std::size_t parts = 2; parts <= outgoing_batch::max_bytes / pds::payload_mtu::smallest + 1; ++parts) {
       const std::size_t share = (request->request_length + parts - 1) / parts;
       if (share > coarse_step && share <= wire::max_payload) lengths.push_back(share);
     }
@@ -136,7 +137,9 @@ evidence bears_out(const dissection& next, const wire::packet& first, std::size_
   const bool continues = request != nullptr && !request->som && request->message_offset == length;
   if (continues || !is_first_of_several(first)) return evidence::strong;
   const bool sound = !next.bytes.whole() || wire::consistent(*next.headers);
-  return length % coarse_step == 0 && sound && !is_first_of_several(*next.headers) ? evidence::weak : evidence::none;
+  const bool usual =
+      length % coarse_step == 0 || length == pds::payload_mtu::jumbo_stride_for(first.as_request()->request_length);
+  return usual && sound && !is_first_of_several(*next.headers) ? evidence::weak : evidence::none;
 }
 
 /// Empty unless every segment that can be checked is a packet of a length that it allows.

@@ -133,6 +133,7 @@ void engine::on_stateless_request(const path& from, bool marked, std::size_t siz
     ++env_.stats.dropped_stray;
     return;
   }
+  delivery_.moderation().on_short_message(env_.now());
   regions_.on_stateless(packet_, from, marked);
 }
 
@@ -158,6 +159,7 @@ void engine::on_datagram(const path& from, std::size_t size) {
     return;
   }
   sender->answer_from(from.local);
+  delivery_.moderation().on_short_message(env_.now());
   semantics_.datagrams().on_arrival(*sender, semantics_.describe(*sender, *header), packet_.data);
 }
 

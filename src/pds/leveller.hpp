@@ -22,7 +22,7 @@ class leveller {
       : always_affordable_(slight_padding),
         most_padding_(std::min<double>(path.bytes_carried_in(longest_delay), wire::longest_padding.size())),
         costliest_packet_(path.bytes_carried_in(slowest_packet)),
-        widest_guess_(mtu.longest_lately_delivered()) {}
+        widest_guess_(std::min<std::uint32_t>(mtu.longest_lately_delivered(), wire::longest_padding.size())) {}
 
   std::uint16_t padding_for(const piece& part, bool ends_burst) {
     const std::uint32_t length = part.length;

@@ -23,12 +23,15 @@ class payload_mtu {
   std::uint32_t get() const { return size_; }
 
   /// The data bytes in each packet of a request. A short last packet would end its GSO batch, and keep out the ACK and
-  /// the next message, so they are made nearly equal.
+  /// the next message, so those of a short request are made nearly equal.
   std::uint32_t stride_for(std::size_t length) const {
     if (length <= size_ || !any_size_) return size_;
     if (length < outgoing_batch::max_bytes) return equal_share(length, size_);
-    // Seven of the largest packets leave nearly enough room in a batch for an eighth.
-    return size_ > eighth_of_a_batch ? (equal_share(length, eighth_of_a_batch) + 7) / 8 * 8 : size_;
+    return size_ > eighth_of_a_batch ? jumbo_stride_for(length) : size_;
+  }
+  /// Seven of the largest packets leave nearly enough room in a batch for an eighth.
+  static std::uint32_t jumbo_stride_for(std::size_t length) {
+    return (equal_share(length, eighth_of_a_batch) + 7) / 8 * 8;
   }
 
   /// `room` is what the route leaves for data, or 0 if there is no route.

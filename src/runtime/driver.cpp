@@ -201,11 +201,11 @@ bool driver::turn() {
 
 std::size_t driver::receive() {
   if (polling_ && unread_.empty() && now_ < std::min(next_read_, engine_.next_deadline())) return 0;
-  const time_point enough = now_ + reading_per_turn;
+  const time_point started = now_;
   std::size_t packets = take_unread();
   for (int reads = 0; host_ && reads < reads_per_turn && packets < packets_per_turn; ++reads) {
     if (reads != 0) read_clock();  // Or a round trip would seem shorter than it was.
-    if (now_ > enough) break;
+    if (now_ - started > reading_per_turn && engine_.next_deadline() > started) break;
     unread_ = host_->link().receive();
     packets += take_unread();
     if (host_ && !host_->link().backlogged()) break;

@@ -127,9 +127,9 @@ class Batches(DumpTest):
             self.assertNotIn("note", alone)
 
     def test_messages_cut_into_odd_shares_are_split_at_their_first_boundary(self):
-        for size, share in ((3946, 1316), (6269, 1254), (7656, 1276)):
+        for size, share in ((3946, 1316), (6269, 1254), (7656, 1276), (16829, 255)):
             packets = [send(at, bytes(min(share, size - at)), size, at) for at in range(0, size, share)]
-            packets[-1] += b"\x80\0\0"[:-size % share]
+            packets[-1] += (b"\x80" + bytes(share))[:-size % share]
             found = self.dump_payload(b"".join(packets * 2))
             self.assertEqual([each["len"] for each in found], [56 + share] * 2 * len(packets))
 
@@ -142,8 +142,9 @@ class Batches(DumpTest):
         self.assertEqual([each["len"] for each in self.dump_payload(payload, snap=28 + 88 + 56)], [88, 88])
 
     def test_first_packet_of_a_long_message_is_split_from_the_ack_behind_it(self):
-        found = self.dump_payload(send(0, random.Random(4).randbytes(ETHERNET_MTU), 20000) + ACK)
-        self.assertEqual([each["data_len"] for each in found], [ETHERNET_MTU, 0])
+        for size, total in ((ETHERNET_MTU, 20000), (8072, 1 << 20)):
+            found = self.dump_payload(send(0, random.Random(4).randbytes(size), total) + ACK)
+            self.assertEqual([each["data_len"] for each in found], [size, 0])
 
     def test_data_of_a_lone_first_packet_is_not_taken_for_headers(self):
         dice = random.Random(5)

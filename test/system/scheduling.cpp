@@ -113,6 +113,25 @@ TEST_CASE_FIXTURE(endpoint_pair, "timeouts: a message that came while a handler 
   CHECK_FALSE(wait(in_time));
 }
 
+TEST_CASE_FIXTURE(loopback, "timeouts: so does one that waits in the socket behind work that takes long") {
+  loopback elsewhere;
+  endpoint other = elsewhere.open("127.0.0.1:0", {.source_ports = 1});
+  endpoint server = open("127.0.0.1:0", {}, {.receive_buffers = 2});
+  const peer to_server = other.peer_at(server.local_address());
+  const outcome<message> in_time;
+  server.recv({.tag = 1, .timeout = 10ms}, in_time);
+  for (int i = 0; i < 2; ++i) {
+    server.recv_datagram([](std::error_code /*error*/, message /*bulky*/) { std::this_thread::sleep_for(1ms); });
+    for (int packet = 0; packet < 7; ++packet) other.send_datagram(to_server, message{8192}, outcome<>{});
+  }
+  elsewhere.run_until([&] { return other.stats().packets_sent >= 14; });
+  const std::uint64_t before = other.stats().packets_sent;
+  other.send(to_server, message{"hi"}, {.tag = 1}, outcome<>{});
+  elsewhere.run_until([&] { return other.stats().packets_sent > before; });
+  std::this_thread::sleep_for(20ms);
+  CHECK_FALSE(wait(in_time));
+}
+
 TEST_CASE_FIXTURE(loopback, "handlers: slow ones do not hold back the ACKs of a whole window") {
   endpoint client = open("127.0.0.1:0", {.source_ports = 1});
   endpoint server = open("127.0.0.1:0", {}, {.receive_buffers = 2});
